@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from corpusmill import opening, settings_file
+from corpusmill.engine import opening, settings_file
 from corpusmill.mill import Mill
 from hermes_assets.quantizer import Codebook
 from io_managers.digests import digest, key_of
 from io_managers.records import Node, Output, Version, combine
 from io_managers.store import Store
-from resources.frozen import freeze, model_id
+from resources.models.frozen import freeze, model_id
 
 DROPS, SHARD_ROWS, WORDS = 10, 4096, 300
 SIZE, WIDTH = 256, 8

@@ -11,9 +11,10 @@ import polars as pl
 from audits import SIZE, made_up_codebook, made_up_drop, publish
 from harness import COMMAND, command, in_new_process, run_parts, show
 
-from corpusmill import opening, session, settings_file
-from corpusmill.graph import ASSETS
-from corpusmill.views import open_views
+from corpusmill import session
+from corpusmill.engine import opening, settings_file
+from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.views import open_views
 from io_managers.records import Node, Output
 from io_managers.store import Store
 

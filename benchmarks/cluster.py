@@ -21,10 +21,10 @@ from pathlib import Path
 
 import psutil
 
-from corpusmill import graph, opening
-from corpusmill.building import build, find_task
-from corpusmill.planner import plan
-from corpusmill.views import open_views
+from corpusmill.engine import graph, opening
+from corpusmill.engine.building import build, find_task
+from corpusmill.engine.planner import plan
+from corpusmill.engine.views import open_views
 from io_managers.store import Store
 
 COMMAND = Path(sys.executable).with_name("corpusmill")

@@ -11,12 +11,12 @@ import polars as pl
 from harness import Timing, blas_choices, in_new_process, read_rows, run_parts, show
 
 from hermes_assets import Codebook, embed
-from hermes_assets.diagnostics.codebook_fit import cosine_to_centroid
-from hermes_assets.diagnostics.competition import measure_competition
 from hermes_assets.quality import builtin
+from hermes_assets.quantizer.measures import cosine_to_centroid
+from hermes_assets.sampler.competition import measure_competition
 from io_managers.digests import key_of
 from io_managers.schemas import CODE
-from resources.duck import connect
+from resources.compute.duck import connect
 
 HELD_OUT = 20_000
 

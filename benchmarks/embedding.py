@@ -18,7 +18,7 @@ from hermes_assets.encoder.settings import DEFAULT_MODEL
 from hermes_assets.encoder.student import Student
 from io_managers.records import Node
 from io_managers.store import Store
-from resources.frozen import thaw
+from resources.models.frozen import thaw
 
 PAGES = 400
 

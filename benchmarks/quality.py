@@ -19,7 +19,7 @@ import polars as pl
 from hermes_assets.quality import builtin
 from hermes_assets.quality.regression import fit_ridge, rank_correlation
 from hermes_assets.quality.signals import Flags, Values
-from ultrax_assets.line_model.training.sources import read_rows
+from ultrax_assets.training.line_model.sources import read_rows
 
 LABELS = Path(__file__).with_name("quality_labels.csv")
 TRAIN_SETS = ("c4", "dolma_cc", "fineweb_legal", "fineweb_edu_text", "trafilatura_eval")

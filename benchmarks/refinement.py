@@ -18,16 +18,10 @@ import justext
 import polars as pl
 import torch
 
-from ultrax_assets.line_model import DEFAULT_STRICTNESS
-from ultrax_assets.line_model.evaluation import (
-    FOLDS,
-    WordScores,
-    snippets_found,
-    word_scores,
-    words_kept,
-)
-from ultrax_assets.line_model.model import LineModel, shipped_model
-from ultrax_assets.line_model.training.sources import (
+from ultrax_assets.programs.calls import KEEP_ALL, RemoveLines, call_sources, parse_call
+from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS
+from ultrax_assets.refiners.line_model.model import LineModel, shipped_model
+from ultrax_assets.training.line_model.sources import (
     EXTRACTED,
     PAIRS,
     SNIPPETS,
@@ -35,7 +29,13 @@ from ultrax_assets.line_model.training.sources import (
     read_rows,
     train_on_sources,
 )
-from ultrax_assets.program import KEEP_ALL, RemoveLines, call_sources, parse_call
+from ultrax_assets.training.word_scores import (
+    FOLDS,
+    WordScores,
+    snippets_found,
+    word_scores,
+    words_kept,
+)
 
 STRICTNESSES = (0.0, 0.1, 0.25, DEFAULT_STRICTNESS, 0.75, 1.0)
 Models = dict[int, LineModel]  # By the fold of hosts that each has not seen.

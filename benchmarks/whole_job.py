@@ -12,8 +12,8 @@ from pathlib import Path
 import loky
 from harness import COMMAND, Timing, command, run_parts, show, web_pages
 
-from resources.hub import resolve
-from resources.token_counts import TOKENIZER_FILE
+from resources.models.hub import resolve
+from resources.models.token_counts import TOKENIZER_FILE
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples" / "drops"

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 import dagster as dg
 import polars as pl
 
-from corpusmill.building import build, find_task
-from corpusmill.graph import ASSETS
-from corpusmill.instance import PARTITIONS
-from corpusmill.locks import writing
+from corpusmill.engine.building import build, find_task
+from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.locks import writing
+from corpusmill.engine.planner import Hold
 from corpusmill.mill import Mill
-from corpusmill.planner import Hold
+from corpusmill.orchestration.instance import PARTITIONS
 from io_managers import schemas
 from io_managers.errors import first_line, plain_message
 from io_managers.records import Node, Version
 from io_managers.store import Store
-from resources.assets import Asset, Check, Markdown
 from resources.progress import log
+from resources.steps.asset import Asset, Check, Markdown
 
 REFIT = {"refit": dg.Field(bool, default_value=False, description="Replace the frozen model.")}
 

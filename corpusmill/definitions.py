@@ -7,12 +7,12 @@ from pathlib import Path
 
 import dagster as dg
 
-from corpusmill import settings_file
-from corpusmill.automation import export_schedule, new_drops_sensor, run_everything
 from corpusmill.dagster_assets import DAGSTER_ASSETS, Session
-from corpusmill.holds import unattended
-from corpusmill.locks import alive
+from corpusmill.engine import settings_file
+from corpusmill.engine.holds import unattended
+from corpusmill.engine.locks import alive
 from corpusmill.mill import Mill
+from corpusmill.orchestration.automation import export_schedule, new_drops_sensor, run_everything
 from io_managers.errors import MillError
 from io_managers.store import Store
 from io_managers.version_io import VersionIOManager

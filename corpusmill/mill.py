@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from corpusmill.graph import ASSETS
+from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.settings import Settings
 from corpusmill.report import asset as report
-from corpusmill.settings import Settings
-from hermes_assets import (
+from hermes_assets.sampler.candidates import SetAside, read_set_aside
+from hermes_assets.steps import (
     bucket_profiles,
     codebook,
     codes,
@@ -23,20 +24,18 @@ from hermes_assets import (
     sampling_manifest,
     training_shards,
 )
-from hermes_assets.sampler.candidates import SetAside, read_set_aside
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Node, Output, Recipe, Version
 from io_managers.store import Store
-from resources.assets import Scope
-from resources.compute import Compute
-from resources.drops import Drop, find_drops
-from resources.frozen import model_id
-from resources.hub import Model, resolve
-from resources.steps import Step
-from resources.token_counts import TOKENIZER_FILE
-from ultrax_assets import op_programs, raw_documents, refined_corpus
-from ultrax_assets.construction import refiner_evaluation
+from resources.compute.pieces import Compute
+from resources.drops.listing import Drop, find_drops
+from resources.models.frozen import model_id
+from resources.models.hub import Model, resolve
+from resources.models.token_counts import TOKENIZER_FILE
+from resources.steps.asset import Scope
+from resources.steps.shards import Step
 from ultrax_assets.construction import steps as construction
+from ultrax_assets.steps import op_programs, raw_documents, refined_corpus, refiner_evaluation
 
 
 @dataclass(frozen=True)

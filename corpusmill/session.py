@@ -4,11 +4,11 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
-from corpusmill.building import refit_advice
-from corpusmill.locks import run_markers, writing
+from corpusmill.engine.building import refit_advice
+from corpusmill.engine.locks import run_markers, writing
+from corpusmill.engine.planner import Hold, Targets, plan
+from corpusmill.engine.upkeep import tidy
 from corpusmill.mill import Mill
-from corpusmill.planner import Hold, Targets, plan
-from corpusmill.upkeep import tidy
 from io_managers.errors import SettingsError
 from io_managers.records import Node
 
@@ -37,8 +37,8 @@ def run_due(
         if not any(state.status == "due" for state in states) and not run_markers(mill.store):
             return Outcome([], {})
 
-        from corpusmill.instance import open_instance  # Dagster takes a second to import.
-        from corpusmill.runner import Runner
+        from corpusmill.orchestration.instance import open_instance  # Dagster is slow to import.
+        from corpusmill.orchestration.runner import Runner
 
         with (
             mill.compute.connected(),

@@ -1,7 +1,7 @@
 """The assets from refined documents to a trainer's files."""
 
 from hermes_assets import checks, previews
-from resources.assets import Asset
+from resources.steps.asset import Asset
 
 ASSETS = (
     Asset(

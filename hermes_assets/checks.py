@@ -3,16 +3,16 @@
 import numpy as np
 import polars as pl
 
-from hermes_assets import codebook
-from hermes_assets.diagnostics.competition import RANKING_POOL
-from hermes_assets.diagnostics.drift import drifted
-from hermes_assets.embeddings import to_matrix
 from hermes_assets.quantizer import Codebook
+from hermes_assets.quantizer.drift import drifted
+from hermes_assets.sampler.competition import RANKING_POOL
+from hermes_assets.steps import codebook
+from hermes_assets.steps.embeddings import to_matrix
 from io_managers.records import Shard, Version
 from io_managers.schemas import CODE
 from io_managers.store import Store
-from resources.assets import Finding
-from resources.frozen import model_id
+from resources.models.frozen import model_id
+from resources.steps.asset import Finding
 
 CHECKED_SHARDS, CHECKED_ROWS = 4, 256
 TIE = 1e-5

@@ -6,9 +6,9 @@ import polars as pl
 from io_managers.records import Version
 from io_managers.schemas import LEVELS
 from io_managers.store import Store
-from resources.assets import Previews
-from resources.frozen import model_id
-from resources.previews import Series, first_rows, plot, ranked
+from resources.models.frozen import model_id
+from resources.steps.asset import Previews
+from resources.steps.previews import Series, first_rows, plot, ranked
 
 POINTS = 200
 

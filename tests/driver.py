@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from corpusmill.cli import main
-from corpusmill.views import open_views
+from corpusmill.engine.views import open_views
 from io_managers.store import Store
 
 ROOT = Path(__file__).parents[1]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from resources.hub import resolve
+from resources.models.hub import resolve
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 START_SECONDS = 180

@@ -7,13 +7,13 @@ from fractions import Fraction
 import numpy as np
 import polars as pl
 
-from hermes_assets import prefix_buckets, sampling_manifest
 from hermes_assets.sampler.candidates import SetAside
 from hermes_assets.sampler.settings import MixtureSettings
+from hermes_assets.steps import prefix_buckets, sampling_manifest
 from io_managers.digests import digest, key_of
 from io_managers.records import Node, Version
 from io_managers.store import Store
-from resources.compute import Compute, ComputeSettings
+from resources.compute.pieces import Compute, ComputeSettings
 
 NOTHING_ASIDE = SetAside(0.0, [])
 

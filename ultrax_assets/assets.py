@@ -1,6 +1,6 @@
 """The assets from a drop's files to its refined documents."""
 
-from resources.assets import Asset
+from resources.steps.asset import Asset
 from ultrax_assets import checks, previews
 
 ASSETS = (

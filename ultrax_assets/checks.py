@@ -6,8 +6,8 @@ import polars as pl
 
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.assets import Finding
-from ultrax_assets.refined_corpus import OUTCOMES
+from resources.steps.asset import Finding
+from ultrax_assets.steps.refined_corpus import OUTCOMES
 
 MOST_REMOVED_DOCUMENTS = 0.25
 MOST_REMOVED_CHARACTERS = 0.75

@@ -6,9 +6,9 @@ import polars as pl
 
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.assets import Previews
-from resources.previews import first_rows, verbatim
-from ultrax_assets.program import normalize_line_ends
+from resources.steps.asset import Previews
+from resources.steps.previews import first_rows, verbatim
+from ultrax_assets.programs.calls import normalize_line_ends
 
 EDITS_SHOWN = 3
 DIFF_LINES = 40

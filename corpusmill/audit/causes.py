@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from corpusmill.graph import ASSETS
+from corpusmill.engine.graph import ASSETS
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.frozen import model_id
+from resources.models.frozen import model_id
 
 NAMES = {"code": "code version", "excluded": "exclusion list"}
 

@@ -11,7 +11,7 @@ from corpusmill.audit.versions import find_manifest, label
 from corpusmill.mill import Mill
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.duck import create_view, open_tables
+from resources.compute.duck import create_view, open_tables
 
 # The other manifest's documents that this one lacks, by what became of them here.
 LACKING = """

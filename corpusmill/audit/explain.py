@@ -14,9 +14,9 @@ from corpusmill.audit.fates import FATES, fates_of
 from corpusmill.audit.keywords import bucket_keywords
 from corpusmill.audit.offsets import in_context, locate
 from corpusmill.audit.versions import find_export, label, manifest_of
-from corpusmill.graph import ASSETS
+from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.published import Published
 from corpusmill.mill import Mill
-from corpusmill.published import Published
 from hermes_assets.checks import bucket_name
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Version

@@ -15,7 +15,7 @@ from io_managers.errors import SettingsError
 from io_managers.records import Version
 from io_managers.schemas import CODE
 from io_managers.store import Store
-from resources.duck import Connection, create_view
+from resources.compute.duck import Connection, create_view
 
 FATES = {
     "drawn": "drawn",

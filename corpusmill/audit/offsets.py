@@ -9,9 +9,9 @@ from corpusmill.mill import Mill
 from hermes_assets.sql import query
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Version
-from resources.duck import open_tables
-from resources.hub import Model
-from resources.token_counts import load_tokenizer
+from resources.compute.duck import open_tables
+from resources.models.hub import Model
+from resources.models.token_counts import load_tokenizer
 
 CONTEXT = 60
 # The export's own query then gives its order without reading any text.

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hermes_assets.training_shards import export_folders, export_number
+from hermes_assets.steps.training_shards import export_folders, export_number
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Version
 from io_managers.store import Store

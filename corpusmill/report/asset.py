@@ -6,10 +6,10 @@ from functools import partial
 from io_managers.digests import digest
 from io_managers.records import Node, Output, Shard, Version
 from io_managers.store import Store
-from resources.assets import Asset, Previews
-from resources.compute import Compute
-from resources.hub import Model
-from resources.steps import Step
+from resources.compute.pieces import Compute
+from resources.models.hub import Model
+from resources.steps.asset import Asset, Previews
+from resources.steps.shards import Step
 
 FILE = "report.html"
 

@@ -4,13 +4,13 @@ import polars as pl
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from corpusmill.report.script_json import script_json
-from hermes_assets import codebook
-from hermes_assets.bucket_profiles import opening
+from hermes_assets.steps import codebook
+from hermes_assets.steps.bucket_profiles import opening
 from io_managers.records import Version
 from io_managers.schemas import CODE, LEVELS
 from io_managers.store import Store
-from resources.compute import Compute
-from resources.duck import open_tables
+from resources.compute.duck import open_tables
+from resources.compute.pieces import Compute
 
 ALLOWANCE = {"L1": 800_000, "L12": 1_900_000, "L123": 1_300_000}
 MOST_CHILDREN = {"L1": 1024, "L12": 64, "L123": 32}

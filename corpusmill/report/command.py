@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
+from corpusmill.engine.planner import Planner
 from corpusmill.mill import Mill
-from corpusmill.planner import Planner
 from corpusmill.report.asset import FILE
 from corpusmill.session import run_due
 from io_managers.errors import MillError

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from corpusmill.ledger import totals
 from io_managers import schemas
 from io_managers.records import Version
 from io_managers.store import Store
+from resources.steps.ledger import totals
 
 
 def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> pl.DataFrame:

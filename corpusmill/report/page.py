@@ -10,17 +10,17 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from corpusmill.ledger import LEDGER, ledger
 from corpusmill.report.bucket_map import bucket_map, themes
 from corpusmill.report.refinement import draw_sample, refinement
 from corpusmill.report.script_json import script_json
 from hermes_assets.checks import budget_is_met, codebook_still_fits, pools_are_large_enough
-from hermes_assets.diagnostics import drift
-from hermes_assets.diagnostics.competition import RANKING_POOL
+from hermes_assets.quantizer import drift
+from hermes_assets.sampler.competition import RANKING_POOL
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.compute import Compute
-from resources.hub import Model
+from resources.compute.pieces import Compute
+from resources.models.hub import Model
+from resources.steps.ledger import LEDGER, ledger
 
 SCRIPTS = ("page.js", "map.js", "charts.js")
 DROPS_SHOWN = 200

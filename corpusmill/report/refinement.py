@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from corpusmill.audit.edits import edits
-from corpusmill.ledger import totals
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.hub import Model
-from resources.token_counts import count_tokens
-from ultrax_assets.program import (
+from resources.models.hub import Model
+from resources.models.token_counts import count_tokens
+from resources.steps.ledger import totals
+from ultrax_assets.programs.calls import (
     RemoveLines,
     WholeDocument,
     call_sources,
     normalize_line_ends,
     parse_call,
 )
+from ultrax_assets.programs.edits import edits
 
 SAMPLE, SAMPLE_CHARACTERS, SAMPLE_SHARDS = 24_000, 120_000_000, 48
 TOKENIZED, TOKENIZED_BYTES = 2000, 10_000_000

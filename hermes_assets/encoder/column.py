@@ -8,8 +8,8 @@ import polars as pl
 
 from hermes_assets.quantizer.vectors import Floats
 from io_managers.errors import MillError
-from resources.metadata import field_of
-from resources.steps import Counts, ShardWork, Step, shard_step
+from resources.drops.metadata import field_of
+from resources.steps.shards import Counts, ShardWork, Step, shard_step
 
 READS = {
     "documents": ["source_file", "source_row", "metadata"],

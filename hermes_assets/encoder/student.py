@@ -19,7 +19,7 @@ from hermes_assets.quantizer.vectors import Floats
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from resources.encoder import Encoder
+    from resources.models.encoder import Encoder
 
 # Stored students depend on these five.
 WORD = r" ?\w+|\S"

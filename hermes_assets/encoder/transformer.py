@@ -11,10 +11,10 @@ from hermes_assets.quantizer.vectors import BadVector, Floats, squared_lengths
 from io_managers.errors import MillError, first_line
 from io_managers.records import Recipe
 from io_managers.store import Store
-from resources.hub import Model, resolve
+from resources.models.hub import Model, resolve
 
 if TYPE_CHECKING:
-    from resources.encoder import Encoder
+    from resources.models.encoder import Encoder
 
 MARKER = "config.json"
 
@@ -68,7 +68,7 @@ def _resolved(name: str) -> Model:
 
 @lru_cache(maxsize=1)
 def _load(model: Model, max_tokens: int | None, prefix: str | None) -> "Encoder":
-    from resources.encoder import Encoder
+    from resources.models.encoder import Encoder
 
     folder = model.folder()
     try:

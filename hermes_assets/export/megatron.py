@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from resources.hub import Model
+from resources.models.hub import Model
+from resources.models.token_counts import BATCH, closed_token_ids, load_tokenizer
 from resources.progress import advance
-from resources.token_counts import BATCH, closed_token_ids, load_tokenizer
 
 INDEX, MAGIC, HEADER = "tokens.idx", b"MMIDIDX\0\0", struct.Struct("<QBQQ")
 TYPE_CODES = {"<u2": 8, "<i4": 4}

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 
 from hermes_assets.sql import query
 from io_managers.records import Version
-from resources.compute import Compute
-from resources.duck import open_tables
+from resources.compute.duck import open_tables
+from resources.compute.pieces import Compute
 from resources.progress import advance
 
 GROUP_ROWS = 2048

@@ -7,7 +7,7 @@ from typing import Any
 
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.previews import verbatim
+from resources.steps.previews import verbatim
 
 CARD_HEADER = """\
 ---

@@ -11,7 +11,7 @@ from hermes_assets.proxy.model import Learner
 from hermes_assets.proxy.settings import Shape
 from hermes_assets.proxy.text import Ints, Streams
 from io_managers.store import Store
-from resources.checkpoints import Checkpoint
+from resources.models.checkpoints import Checkpoint
 from resources.progress import advance
 
 MEASUREMENTS = 5

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformers import LlamaConfig, LlamaForCausalLM
 
 from hermes_assets.proxy.settings import Shape
-from resources.batches import best_device, has_bfloat16
+from resources.models.batches import best_device, has_bfloat16
 
 WARM_UP_SHARE = 0.06
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from io_managers.store import Store
-from resources.duck import Connection
+from resources.compute.duck import Connection
 
 Ints = NDArray[np.int64]
 

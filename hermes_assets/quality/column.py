@@ -4,8 +4,8 @@ import math
 
 import polars as pl
 
-from resources.metadata import field_of
-from resources.steps import Counts
+from resources.drops.metadata import field_of
+from resources.steps.shards import Counts
 
 
 def read_scores(path: str, documents: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:

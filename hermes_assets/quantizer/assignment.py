@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 
 from hermes_assets.quantizer.vectors import Floats, squared_lengths
-from resources.batches import has_bfloat16, map_batches
+from resources.models.batches import has_bfloat16, map_batches
 
 BLOCK = 512  # The scores of this many rows stay in a core's cache.
 BLOCKS_A_BATCH = 16

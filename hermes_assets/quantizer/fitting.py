@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import linear, normalize, one_hot
 
 from hermes_assets.quantizer.vectors import Floats
-from resources.batches import best_device, has_bfloat16
+from resources.models.batches import best_device, has_bfloat16
 from resources.progress import advance
 
 EPOCHS = 10

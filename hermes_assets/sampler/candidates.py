@@ -12,8 +12,8 @@ from hermes_assets.sql import query
 from io_managers.digests import key_of
 from io_managers.errors import SettingsError
 from io_managers.records import Recipe, Version
-from resources.compute import Compute
-from resources.duck import Connection, open_tables
+from resources.compute.duck import Connection, open_tables
+from resources.compute.pieces import Compute
 from resources.section import Section
 
 TABLES = ("documents", "refined", "codes", "duplicates", "buckets")

@@ -8,8 +8,8 @@ from hermes_assets.sampler.settings import MixtureSettings
 from hermes_assets.sql import query
 from io_managers.errors import MillError
 from io_managers.schemas import CODE
-from resources.compute import Compute
-from resources.duck import Connection, passes_for
+from resources.compute.duck import Connection, passes_for
+from resources.compute.pieces import Compute
 
 LEAVES = """
     SELECT

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from hermes_assets.sampler.settings import MixtureSettings
 from hermes_assets.sql import query
 from io_managers.errors import MillError
-from resources.duck import Connection
+from resources.compute.duck import Connection
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

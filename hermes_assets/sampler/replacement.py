@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from hermes_assets.sampler.settings import MixtureSettings
 from io_managers.errors import MillError
-from resources.duck import Connection
+from resources.compute.duck import Connection
 
 DRAWS_AT_A_TIME = 1 << 16
 MOST_EPOCHS = 10_000

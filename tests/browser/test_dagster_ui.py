@@ -4,7 +4,7 @@ from driver import EXAMPLES, example_texts, write_rows
 from playwright.sync_api import expect
 from serving import PATIENCE_SECONDS, serving, wait_until
 
-from corpusmill.graph import ASSETS
+from corpusmill.engine.graph import ASSETS
 from io_managers.records import Node
 
 SENSOR_WAITS = ("--set", "automation.settle_seconds=1e9")

@@ -18,9 +18,9 @@ from driver import EXAMPLES, Driver, example_texts, write_rows
 from servers import SECRET, in_thread
 
 from io_managers.errors import MillError
-from resources import remote
-from resources.drops import find_drops
-from resources.readers import InputSettings, read_rows
+from resources.drops import remote
+from resources.drops.listing import find_drops
+from resources.drops.readers import InputSettings, read_rows
 
 PAGES = example_texts()[:40]
 TABLE = pl.DataFrame({"text": PAGES, "id": range(len(PAGES))})

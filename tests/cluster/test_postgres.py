@@ -12,7 +12,7 @@ from driver import ROOT, example_texts
 from servers import postgres, running
 from serving import wait_until
 
-from corpusmill.instance import open_instance
+from corpusmill.orchestration.instance import open_instance
 from io_managers.records import Node
 
 MIXTURE = Node("sampling_manifest", "default")

@@ -16,7 +16,7 @@ from serving import wait_until
 from io_managers.errors import MillError
 from io_managers.records import Output
 from io_managers.store import Store
-from resources.compute import Compute, ComputeSettings, Job
+from resources.compute.pieces import Compute, ComputeSettings, Job
 
 SMALL_SHARDS = "input.shard_rows=16"
 BY_WORKERS = {"documents", "rejects", "programs", "refined", "embeddings", "scores", "codes"}

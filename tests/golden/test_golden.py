@@ -9,8 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 from record import HERE, lay_out
 
-from corpusmill import opening
-from corpusmill.graph import ASSETS
+from corpusmill.engine import opening
+from corpusmill.engine.graph import ASSETS
 from io_managers.store import Store
 
 GOLDEN = [

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from resources.assets import Asset
+from resources.steps.asset import Asset
 from ultrax_assets.construction import checks, previews
 
 _asset = partial(Asset, group="training", scope="corpus", optional=True)

@@ -4,7 +4,7 @@ import polars as pl
 
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.assets import Finding
+from resources.steps.asset import Finding
 from ultrax_assets.checks import OFFENDERS
 
 LEAST_USABLE_REWRITES = 0.8

@@ -4,9 +4,9 @@ import polars as pl
 
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.assets import Previews
-from resources.previews import first_rows, plot, verbatim
-from ultrax_assets.construction.refiner_model import folder_of
+from resources.steps.asset import Previews
+from resources.steps.previews import first_rows, plot, verbatim
+from ultrax_assets.steps.refiner_model import folder_of
 
 
 def seed_sample(store: Store, version: Version) -> Previews:

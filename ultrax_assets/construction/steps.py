@@ -1,8 +1,8 @@
 """The step of each asset of the chain that the `[training]` table alone decides."""
 
 from io_managers.store import Store
-from resources.steps import Step
-from ultrax_assets.construction import (
+from resources.steps.shards import Step
+from ultrax_assets.steps import (
     dataset_profile,
     expert_prompt,
     expert_rewrites,
@@ -11,7 +11,7 @@ from ultrax_assets.construction import (
     supervision,
     training_set,
 )
-from ultrax_assets.construction.settings import TrainingSettings
+from ultrax_assets.training.settings import TrainingSettings
 
 
 def step(asset: str, training: TrainingSettings, store: Store) -> Step:

@@ -1,0 +1,132 @@
+"""Prints what `explain` found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+
+from corpusmill.audit.fates import FATES
+from corpusmill.cli.terminal import json_text, printable, say, stdout
+from ultrax_assets.programs.edits import edits
+
+COLOURS = {"-": "red", "+": "green", "…": "dim", " ": ""}
+CHARACTERS, RUN, LINES = 160, 8, 60
+CALLS = 12
+
+
+def print_all(documents: Sequence[dict[str, Any]], full: bool, port: int) -> None:
+    for number, facts in enumerate(documents, start=1):
+        if number > 1:
+            say()
+        if token := facts.get("token"):
+            _print_token(token)
+        among = f" ({number} of {len(documents)})" if len(documents) > 1 else ""
+        say(f"Document {facts['doc_id']}{among}", "bold")
+        _print_source(facts["source"], full)
+        _print_code(facts["code"])
+        for mixture in facts["mixtures"]:
+            _print_mixture(mixture)
+        _print_refinement(facts["source"]["text"], facts["refinement"], full)
+        say()
+        _print_steps([*facts["steps"], *(s for m in facts["mixtures"] for s in m["steps"])], port)
+
+
+def _print_steps(steps: Sequence[dict[str, Any]], port: int) -> None:
+    """Lines and not a table, which would fold the links in a narrow terminal."""
+    say("Dagster runs, while `corpusmill ui` is up", "bold")
+    runs: dict[str | None, dict[str, None]] = {}
+    for step in steps:
+        model = step["settings"].get("model_name")
+        runs.setdefault(step["run_id"], {})[step["step"] + (f" by {model}" if model else "")] = None
+    for run, names in runs.items():
+        say(f"  http://127.0.0.1:{port}/runs/{run}" if run else "  Runs since superseded", "blue")
+        for name in names:
+            say(f"    {name}")
+
+
+def _print_token(token: dict[str, Any]) -> None:
+    say(f"Token {token['offset']:,} of {token['export']}", "bold")
+    say(
+        f"  In row {token['row']:,} of the export ({token['file']}), at position "
+        f"{token['position']:,} of the document's {token['tokens']:,} tokens"
+    )
+    if "before" in token:
+        itself = "end of text" if token["text"] is None else token["text"]
+        parts = ((f"  …{token['before']}", ""), (f"⟦{itself}⟧", "reverse"), (token["after"], ""))
+        line = Text.assemble(*((_one_line(text), style) for text, style in parts))
+        stdout.print(line, soft_wrap=True)
+    say()
+
+
+def _print_source(source: dict[str, Any], full: bool) -> None:
+    place = f"Row {source['source_row']:,} of {source['source_file']} in drop {source['drop_name']}"
+    named = "" if source["source_id"] is None else f", with source_id {source['source_id']}"
+    say(_one_line(f"  {place}{named}"))
+    if (metadata := json_text(source["metadata"])) != "{}":
+        say(f"  {_cut(metadata, full)}", "dim")
+
+
+def _print_code(code: dict[str, Any] | None) -> None:
+    if code:
+        quality = (
+            "no quality score" if code["quality"] is None else f"quality {code['quality']:.4g}"
+        )
+        say(f"  Code {code['c1']}.{code['c2']}.{code['c3']}, {quality}")
+        for level, keywords in code["keywords"].items():
+            if keywords:
+                say(f"  Its {level} bucket: {', '.join(keywords)}")
+
+
+def _print_mixture(mixture: dict[str, Any]) -> None:
+    repeats, pool = mixture["text_repeats"], mixture["pool"]
+    verdict = FATES[mixture["text_fate"]] + (f" {repeats:,} times" if repeats > 1 else "")
+    if other := mixture["duplicate_of"]:
+        verdict = f"a duplicate of {other}, which stands for it and is {verdict}"
+    elif not repeats:
+        verdict = f"not drawn; it is {verdict}"
+    say()
+    say(f"Mixture {mixture['version']}: {verdict}", "bold green" if repeats else "bold yellow")
+    if pool:
+        say(
+            f"  Rank {mixture['rank']:,} of {pool['documents']:,} by quality in pool "
+            f"{pool['code']}, where the best {pool['eligible_documents']:,} are eligible"
+        )
+        say(
+            f"  The pool gave {pool['drawn_tokens']:,} tokens, from "
+            f"{pool['eligible_tokens']:,} eligible ones"
+        )
+
+
+def _print_refinement(raw: str, refinement: dict[str, Any] | None, full: bool) -> None:
+    say()
+    if refinement is None:
+        say("Not refined yet", "bold")
+        return
+    outcome, calls = refinement["outcome"].capitalize(), refinement["program"].split("\n")
+    say(f"{outcome} by {refinement['refiner']}, leaving {refinement['tokens']:,} tokens", "bold")
+    skipped = [f"skipped ({call['reason']}): {call['call']}" for call in refinement["skipped"]]
+    for listed, style in ((calls, "cyan"), (skipped, "yellow")):
+        for call in listed if full else listed[:CALLS]:
+            say(f"  {_cut(_one_line(call), full)}", style)
+        _say_rest(len(listed) - CALLS, full)
+    say()
+    lines = list(edits(raw, refinement["text"], *((None, None) if full else (CHARACTERS, RUN))))
+    for sign, number, parts in lines if full else lines[:LINES]:
+        line = Text(f"{number or '':>5} {sign} ", COLOURS[sign])
+        for text, marked in parts:
+            line.append(printable(text), "reverse" if marked else None)
+        stdout.print(line, soft_wrap=True)
+    _say_rest(len(lines) - LINES, full)
+
+
+def _say_rest(rest: int, full: bool) -> None:
+    if rest > 0 and not full:
+        say(f"  … and {rest:,} more, which --full shows", "dim")
+
+
+def _cut(text: str, full: bool) -> str:
+    return text if full or len(text) <= CHARACTERS else f"{text[:CHARACTERS]}…"
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")

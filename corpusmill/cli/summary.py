@@ -1,0 +1,108 @@
+"""What `run` and `status` print."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from corpusmill.cli.terminal import print_table, say
+from corpusmill.engine.planner import State
+from corpusmill.engine.published import Published
+from corpusmill.mill import Mill
+from hermes_assets.checks import codebook_still_fits
+from io_managers.records import Node, Version
+from resources.models.frozen import model_id
+from resources.steps.ledger import LEDGER, ledger
+
+POOL_SIZES = ("level", "buckets", "p10", "median", "p90")
+LISTED = 20
+
+
+def print_summary(mill: Mill, all_drops: bool = False) -> None:
+    published = Published(mill.store)
+    _print_ledger(mill, published, all_drops)
+    if codebook := published.codebook:
+        counts = codebook.counts
+        say()
+        say(
+            f"Codebook {model_id(codebook)}: {counts['stages']} stages of {counts['size']} "
+            f"codewords, fitted on {counts['sample']:,} documents"
+        )
+    for buckets in published.current("prefix_buckets"):
+        say("Pool sizes, in documents:")
+        levels = mill.store.table(buckets, "level_statistics").select(POOL_SIZES)
+        print_table(POOL_SIZES, levels.iter_rows())
+    for diagnostics in published.current("pool_diagnostics"):
+        say(diagnostics.notes["verdict"])
+        if diagnostics.notes["refit_reasons"]:
+            say(codebook_still_fits(mill.store, diagnostics).message, "yellow")
+    for manifest in published.current("sampling_manifest"):
+        _print_mixture(mill, manifest)
+    for report in published.current("report"):
+        say()
+        say(f"Report: {mill.store.root / report.notes['file']}")
+
+
+def _print_ledger(mill: Mill, published: Published, all_drops: bool) -> None:
+    lines = ledger(mill.store, published.drops.values())
+    shown = list(lines.items())[0 if all_drops else -LISTED :]
+    if len(shown) < len(lines):
+        say(f"The last {LISTED} of {len(lines)} drops; `corpusmill status` lists all.")
+    total = sum(lines.values(), Counter[str]())
+    print_table(
+        ["drop", *(name.replace("_", " ") for name in LEDGER)],
+        ([drop, *(counts[name] for name in LEDGER)] for drop, counts in [*shown, ("total", total)]),
+    )
+    if total["rejects"]:
+        say('Why rows were rejected: corpusmill sql "FROM rejects"')
+    for key in published.drops.keys() - mill.drops.keys():
+        say(f"The source of {key} is gone. It stays until `corpusmill forget {key}`.", "yellow")
+    unread = [f"{drop.name}/{file}" for drop in mill.found for file in drop.unread]
+    if unread:
+        say(f"Not read, being of no known format: {_some(unread, all_drops)}", "yellow")
+
+
+def _print_mixture(mill: Mill, manifest: Version) -> None:
+    store, name, counts = mill.store, manifest.node.partition, Counter(manifest.counts)
+    (buckets,) = store.ancestors([manifest], "prefix_buckets")
+    tokens = buckets.counts["tokens"] + buckets.counts["duplicate_tokens"]
+    aside = {
+        "duplicate removal": buckets.counts["duplicate_tokens"],
+        "keep_top": counts["candidate_tokens"] - counts["eligible_tokens"],
+        **{
+            why: counts[f"{why}_tokens"]
+            for why in ("held_out", "excluded")
+            if counts[f"{why}_tokens"]
+        },
+    }
+    say()
+    say(
+        f"Mixture {name}: {counts['drawn_tokens']:,} tokens drawn for a budget of "
+        f"{counts['budget']:,}, in {manifest.rows('manifest'):,} documents from "
+        f"{manifest.rows('pools'):,} pools",
+        "bold",
+    )
+    shares = ", ".join(f"{why} {part / tokens:.1%}" for why, part in aside.items())
+    say(f"  Set aside of the corpus's {tokens:,} tokens: {shares}")
+    if moved := counts["moved_tokens"]:
+        say(f"  Moved from pools that were too small to others: {moved:,} tokens")
+    covered, drops = manifest.notes["drops"], mill.partitions("drop")
+    if missing := sorted(set(drops) - set(covered)):
+        say(f"  Covers {len(covered)} of {len(drops)} drops, without {_some(missing)}", "yellow")
+    failing = {node.partition for node in store.failures() if node.asset != "sampling_manifest"}
+    if stale := sorted(failing & set(covered)):
+        say(f"  Covers the last good version of {_some(stale)}", "yellow")
+    if export := store.published(Node("training_shards", name)):
+        age = "" if export.inputs == [manifest.key] else " (of an earlier manifest)"
+        say(f"  Export{age}: {store.root / export.notes['folder']}")
+
+
+def print_plan(states: Sequence[State]) -> None:
+    pending = [state for state in states if state.status != "current"]
+    if pending:
+        print_table(["asset", "state", "why"], ([s.node, s.status, s.reason] for s in pending))
+    else:
+        say("Nothing is due.")
+
+
+def _some(names: Sequence[str], all_of_them: bool = False) -> str:
+    more = 0 if all_of_them else max(0, len(names) - LISTED)
+    return ", ".join(names[: len(names) - more]) + (f" and {more} more" if more else "")

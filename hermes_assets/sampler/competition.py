@@ -1,0 +1,38 @@
+"""Candidate competition: whether a document's rank in its pool still says much about it."""
+
+import polars as pl
+
+from hermes_assets.sampler.pools import assign_pools
+from hermes_assets.sql import query
+from io_managers.schemas import LEVELS
+from resources.compute.duck import Connection
+
+RANKING_POOL = 1000
+"""In the HERMES paper, ranking helped in pools of 2,271 documents and did nothing in 429."""
+
+MOST_ENTRANTS = 2_000_000
+LEAVES = "SELECT c1, c2, c3, count(*) AS documents, 0 AS tokens FROM entrants GROUP BY ALL"
+
+
+def measure_competition(db: Connection) -> pl.DataFrame:
+    db.execute(query("entrants"), {"most": MOST_ENTRANTS})
+    leaves = db.sql(LEAVES).pl()
+    rows: list[pl.DataFrame] = []
+    for level in (*LEVELS, "auto"):
+        db.register("leaves", assign_pools(leaves, level, RANKING_POOL, 1)[0])
+        rows.append(db.sql(query("competition"), params={"level": level}).pl())
+    return pl.concat(rows)
+
+
+def verdict(levels: pl.DataFrame) -> str:
+    """The finest level that the corpus supports, in plain words."""
+    met = dict(levels.select("level", "met_median").iter_rows())
+    sizes = ", ".join(f"{size:,} at {level}" for level, size in met.items())
+    supported = [level for level, size in met.items() if size >= RANKING_POOL]
+    evidence = f"A typical document's pool holds {sizes}; ranking wants {RANKING_POOL:,}."
+    if supported:
+        return f"{supported[-1]} is the finest level that this corpus supports. {evidence}"
+    return (
+        f"No level has pools large enough for reliable ranking, so stay at L1. {evidence} "
+        "More documents or a smaller codebook would give larger pools."
+    )

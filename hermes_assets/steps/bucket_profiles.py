@@ -1,0 +1,113 @@
+"""bucket_profiles: keywords and typical documents for each L1 and each sizeable L12 bucket.
+
+They come from a sample, so the cost does not grow with the corpus.
+"""
+
+import polars as pl
+
+from hermes_assets.steps import codebook
+from hermes_assets.steps.embeddings import to_matrix
+from io_managers import schemas
+from io_managers.records import Node, Output, Version
+from io_managers.store import Store
+from resources.compute.pieces import Compute
+from resources.steps.shards import Step
+
+SAMPLE, SAMPLE_SHARDS = 100_000, 200
+CHARACTERS, OPENING = 1000, 200
+SIZEABLE, MOST_L12 = 10, 3000
+KEYWORDS, EXAMPLES = 8, 3
+COMMON_SHARE = 0.08
+PREFIXES = {"L1": ["c1"], "L12": ["c1", "c2"]}
+
+
+def step() -> Step:
+    return Step({"code": 1}, _build)
+
+
+def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
+    store, (buckets,) = compute.store, inputs
+    sample = _sample(store, inputs)
+    words = sample.select("c1", "c2", word=_distinct_words("text")).explode("word").drop_nulls()
+    # A word in so many documents names no topic, unless there are few buckets to share it.
+    common = max(COMMON_SHARE, 1.5 / sample["c1"].n_unique()) * len(sample)
+    words = words.filter(pl.len().over("word") <= common)
+    sizes, parts = store.table(buckets, "buckets"), []
+    for level, prefix in PREFIXES.items():
+        wanted = sizes.filter(level=level)
+        if level == "L12":
+            wanted = wanted.filter(pl.col("documents") >= SIZEABLE)
+            wanted = wanted.sort("documents", descending=True, maintain_order=True).head(MOST_L12)
+        for found in (_keywords(sample, words, prefix), _examples(sample, level, prefix)):
+            wanted = wanted.join(found, on=prefix, how="left")
+        parts.append(wanted.sort(prefix).select(schemas.TABLES["profiles"]))
+    profiles = pl.concat(parts).with_columns(
+        pl.col("keywords", "examples", "openings").fill_null([])
+    )
+    notes = {"codebook": buckets.notes["codebook"]}
+    return Output(tables={"profiles": [store.write("profiles", profiles)]}, notes=notes)
+
+
+def _sample(store: Store, inputs: list[Version]) -> pl.DataFrame:
+    """Documents with their code, their start, and their distance to each level's centre."""
+    book = codebook.load(store, *store.ancestors(inputs, "codebook"))
+    tables = (store.shards(inputs, table) for table in ("codes", "embeddings", "refined"))
+    triples = [triple for triple in zip(*tables, strict=True) if triple[0].rows]
+    triples = sorted(triples, key=lambda triple: triple[0].checksum)[:SAMPLE_SHARDS]
+    share = min(1, SAMPLE / sum(codes.rows for codes, _, _ in triples))
+    parts = []
+    for codes, embeddings, refined in triples:
+        rows = store.read(codes).hstack(store.read(embeddings, ["vector"]))
+        rows = rows.sort("text_hash").head(max(1, int(share * len(rows))))
+        vectors = to_matrix(rows)
+        distances = {
+            level: book.errors(vectors, rows[prefix].to_numpy())
+            for level, prefix in PREFIXES.items()
+        }
+        texts = store.read(refined, ["doc_id", "text"]).with_columns(
+            pl.col("text").str.head(CHARACTERS)
+        )
+        parts.append(rows.drop("vector").with_columns(**distances).join(texts, on="doc_id"))
+    return pl.concat(parts).sort("doc_id").unique("text_hash", keep="first", maintain_order=True)
+
+
+def _distinct_words(column: str) -> pl.Expr:
+    return (
+        pl.col(column).str.to_lowercase().str.extract_all(r"\b[\p{L}\p{M}]{3,20}\b").list.unique()
+    )
+
+
+def _keywords(sample: pl.DataFrame, words: pl.DataFrame, prefix: list[str]) -> pl.DataFrame:
+    """Ranks a word by its term in the divergence of the bucket's words from its parent's, and by
+    its rarity."""
+    parent = prefix[:-1]
+    sizes = sample.group_by(prefix).agg(size=pl.len())
+    sizes = sizes.with_columns(
+        share=pl.col("size") / pl.col("size").sum().over(parent or pl.lit(0))
+    )
+    uses = pl.col("uses")
+    rarity = ((len(sample) + 1) / uses.sum().over("word")).log()
+    expected = uses.sum().over(*parent, "word") * pl.col("share")
+    return (
+        words.group_by(*prefix, "word")
+        .agg(uses=pl.len())
+        .join(sizes, on=prefix)
+        .with_columns(score=rarity * uses * ((uses + 1) / (expected + 1)).log())
+        .filter((uses >= 2) | (pl.col("size") < SIZEABLE))
+        .sort("score", "uses", "word", descending=[True, True, False])
+        .group_by(prefix)
+        .agg(keywords=pl.col("word").head(KEYWORDS))
+    )
+
+
+def opening(text: pl.Expr) -> pl.Expr:
+    return text.str.head(CHARACTERS).str.replace_all(r"\s+", " ").str.head(OPENING)
+
+
+def _examples(sample: pl.DataFrame, level: str, prefix: list[str]) -> pl.DataFrame:
+    openings = opening(pl.col("text").head(EXAMPLES))
+    return (
+        sample.sort(level, "doc_id")
+        .group_by(prefix)
+        .agg(pl.col("quality").mean(), examples=pl.col("doc_id").head(EXAMPLES), openings=openings)
+    )

@@ -1,0 +1,82 @@
+"""DuckDB in memory, over the store's Parquet files."""
+
+import glob
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from io_managers import schemas
+from io_managers.errors import MillError
+from io_managers.records import Shard
+from io_managers.store import Store
+from resources.compute.pieces import Compute
+
+Connection = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def connect(spill: Path | None = None, **config: str) -> Iterator[Connection]:
+    """A private database that downloads nothing, and spills to a folder that it then removes."""
+    spill = spill or Path(tempfile.mkdtemp(prefix="corpusmill-"))
+    offline = {"autoinstall_known_extensions": "false", "temp_directory": str(spill)}
+    try:
+        with duckdb.connect(config={**offline, **config}) as db:
+            db.execute("SET enable_progress_bar = false")
+            yield db
+    finally:
+        shutil.rmtree(spill, ignore_errors=True)
+
+
+@contextmanager
+def open_tables(compute: Compute, tables: Mapping[str, Sequence[Shard]]) -> Iterator[Connection]:
+    """A database for a whole-corpus step, within its memory limit, with a view for each table."""
+    limits = {"memory_limit": f"{compute.settings.memory_gb}GB", "threads": str(compute.workers)}
+    with connect(compute.store.scratch(), **limits) as db:
+        try:
+            for table, shards in tables.items():
+                create_view(db, table, compute.store, table, shards)
+            yield db
+        except duckdb.OutOfMemoryException as error:
+            raise MillError(
+                "DuckDB ran out of room. Raise compute.memory_gb, or free some disk space."
+            ) from error
+
+
+def passes_for(compute: Compute, numbers: int) -> int:
+    """In how many parts so many 8-byte numbers fit in memory, where they cannot spill."""
+    return 1 + int(4 * 8 * numbers / (compute.settings.memory_gb * 1e9))
+
+
+def create_view(
+    db: Connection, name: str, store: Store, table: str, shards: Sequence[Shard]
+) -> None:
+    if shards:
+        # DuckDB expands [ and * even in a list of files, and reads k=v folders as columns.
+        root = glob.escape(str(store.root))
+        files = [f"{root}/{shard.path}" for shard in shards]
+        db.read_parquet(files, hive_partitioning=False).create_view(name)
+    else:
+        _no_rows(db, table).create_view(name)
+
+
+def _no_rows(db: Connection, table: str) -> duckdb.DuckDBPyRelation:
+    return db.from_arrow(pl.DataFrame(schema=schemas.schema(table)).to_arrow())
+
+
+def write_query(db: Connection, store: Store, table: str, query: str) -> Shard:
+    """Streams a query's rows into one shard of the table."""
+    scratch = store.scratch()
+    types = _no_rows(db, table)
+    columns = ", ".join(
+        f'"{n}"::{t} AS "{n}"' for n, t in zip(types.columns, types.types, strict=True)
+    )
+    rows = db.execute(
+        f"COPY (SELECT {columns} FROM ({query})) TO $file (FORMAT parquet, COMPRESSION zstd)",
+        {"file": str(scratch)},
+    ).fetchall()[0][0]
+    return store.adopt(table, scratch, rows)

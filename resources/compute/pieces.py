@@ -1,0 +1,174 @@
+"""Spreads keyed pieces of work over local cores or a Ray cluster, and does none of them twice."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import loky
+from pydantic import Field, PositiveInt
+from threadpoolctl import threadpool_limits
+
+from io_managers.errors import MillError, SettingsError
+from io_managers.records import Output, combine
+from io_managers.store import Store
+from resources.progress import track
+from resources.section import Section
+
+if TYPE_CHECKING:
+    from resources.compute.cluster import Pool
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), "1"
+)
+
+Needs = Literal["core", "cores", "gpu", "driver"]
+"""What a job can use, which decides where it runs.
+
+             can use                      locally         on Ray
+    core     one core                     a worker        a worker with one core
+    cores    any number, by itself        this process    a worker with one core
+    gpu      a GPU, or else any cores     this process    a worker with a GPU, if there are any
+    driver   what only this process has   this process    this process
+"""
+
+
+class ComputeSettings(Section):
+    kind: Literal["local", "ray"] = Field("local", description="where shards are processed")
+    address: str = Field(
+        "auto", description="for ray: the head node's HOST:PORT; auto is this machine's cluster"
+    )
+    workers: Literal["auto"] | PositiveInt = Field(
+        "auto", description="shards or batches at a time; auto is one for each core"
+    )
+    memory_gb: float = Field(
+        2.0, ge=0.25, description="DuckDB's memory for whole-corpus steps; the rest goes to disk"
+    )
+
+    def check_installed(self) -> None:
+        if self.kind == "ray" and not find_spec("ray"):
+            raise SettingsError(
+                'compute.kind = "ray" needs an extra. In corpusmill\'s folder, run: '
+                "pip install '.[ray]'"
+            )
+
+
+class Job(NamedTuple):
+    key: str
+    size: int
+    work: Callable[[], Output]
+
+
+@dataclass(frozen=True)
+class Compute:
+    """`sources` are the paths outside the store that jobs read."""
+
+    store: Store
+    settings: ComputeSettings
+    sources: Sequence[Path] = ()
+    _pools: list["Pool"] = field(default_factory=list, repr=False)
+
+    @property
+    def workers(self) -> int:
+        """How many of this machine's cores to use."""
+        workers, cores = self.settings.workers, int(loky.cpu_count())
+        if workers == "auto":
+            return cores
+        return min(workers, cores) if self.settings.kind == "ray" else workers
+
+    @property
+    def threads(self) -> int:
+        """How many cores a job may use, if it can use several."""
+        return 1 if self.settings.kind == "ray" else self.workers
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Checks the cluster, and keeps its workers until the outermost of these blocks ends.
+
+        Enter it under the store's lock. Otherwise the lock's holder could wait for these workers.
+        """
+        if self.settings.kind == "local" or self._pools:
+            yield
+            return
+        self.settings.check_installed()
+        from resources.compute.cluster import connect
+
+        most = None if self.settings.workers == "auto" else self.settings.workers
+        (proof := self.store.scratch()).touch()  # New, so that a copy of the store lacks it.
+        shared = {proof: f"the store {self.store.root}"} | {p: str(p) for p in self.sources}
+        try:
+            with connect(self.settings.address, most, ONE_THREAD, shared) as pools:
+                self._pools.extend(pools)
+                yield
+        finally:
+            self._pools.clear()
+            proof.unlink(missing_ok=True)
+
+    def run(self, label: str, jobs: Sequence[Job], unit: str, needs: Needs = "core") -> Output:
+        """Does the jobs that have no receipt yet, and combines the outputs of all, in order."""
+        outputs = {job.key: output for job in jobs if (output := self.store.recall(job.key))}
+        todo = list({job.key: job for job in jobs if job.key not in outputs}.values())
+        if todo:
+            done = 0
+            with self.connected(), track(label, sum(job.size for job in todo), unit) as bar:
+                for job, output in self._finish(todo, needs):
+                    outputs[job.key] = output
+                    bar.move_to(done := done + job.size)
+        return combine(outputs[job.key] for job in jobs)
+
+    def _finish(self, jobs: list[Job], needs: Needs) -> Iterator[tuple[Job, Output]]:
+        largest_first = sorted(jobs, key=lambda job: -job.size)
+        if self._pools and needs != "driver":
+            plain, for_models = self._pools
+            works = [partial(_do, self.store, job) for job in largest_first]
+            done = (for_models if needs == "gpu" else plain).map(works)
+            return ((largest_first[index], output) for index, output in done)
+        if needs == "core" and self.workers > 1 and len(jobs) > 1:
+            return self._in_workers(largest_first)
+        return self._here(jobs)
+
+    def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Output]]:
+        with threadpool_limits(1, "blas"):  # As in a worker: NumPy's last digits depend on it.
+            yield from ((job, _do(self.store, job)) for job in jobs)
+
+    def _in_workers(self, jobs: list[Job]) -> Iterator[tuple[Job, Output]]:
+        pool = loky.get_reusable_executor(self.workers, initializer=_serve_parent, env=ONE_THREAD)
+        futures = {pool.submit(_do, self.store, job): job for job in jobs}
+        try:
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+        except BrokenExecutor as error:
+            raise MillError(
+                "A worker process was killed, most often for lack of memory. "
+                "Lower compute.workers or input.shard_rows."
+            ) from error
+        except BaseException:
+            pool.shutdown(kill_workers=True)
+            raise
+
+
+def _do(store: Store, job: Job) -> Output:
+    output = job.work()
+    store.remember(job.key, output)
+    return output
+
+
+def _serve_parent() -> None:
+    """Leaves Ctrl-C to the parent, and ends this worker when the parent is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,55 @@
+"""Find a table's header: the first line that, under some delimiter, names the text column."""
+
+import csv
+from typing import NamedTuple, TextIO
+
+from resources.drops.readers.fields import TEXT_NAMES, distinct, missing_column, usual_name
+from resources.drops.readers.streams import CHUNK_BYTES
+
+SEARCHED_LINES = 20
+DELIMITERS = "\t,;|"
+NO_DELIMITER = "\ud800"  # in no decoded text: a table of one column need not quote its commas
+
+
+class Header(NamedTuple):
+    line: int
+    names: list[str]
+    delimiter: str
+    is_spaced: bool
+    """Whether a space follows each delimiter, as in a typed file."""
+
+
+def find_header(stream: TextIO, text_column: str | None) -> Header | None:
+    """Read up to the header's end. None means that the file is blank.
+
+    Lines above the header must be narrower, lest a row that says "text" be taken for it.
+    """
+    above: list[Header] = []
+    for number, line in enumerate(iter(lambda: stream.readline(CHUNK_BYTES), ""), 1):
+        options = (_as_header(number, line, delimiter) for delimiter in DELIMITERS)
+        header = max(options, key=lambda h: (_has_text(h, text_column), _width(h), len(h.names)))
+        if _has_text(header, text_column) and all(_width(h) < _width(header) for h in above):
+            return header
+        if _width(header):
+            above.append(header)
+        if len(above) == SEARCHED_LINES:
+            break
+    if above:
+        raise missing_column("text", text_column, above[0].names)
+    return None
+
+
+def _as_header(number: int, line: str, delimiter: str) -> Header:
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    names = [cell.strip().encode(errors="replace").decode() for cell in cells]
+    if len(names) < 2:
+        return Header(number, names, NO_DELIMITER, False)
+    return Header(number, names, delimiter, line.count(f"{delimiter} ") >= len(names) - 1)
+
+
+def _has_text(header: Header, text_column: str | None) -> bool:
+    return (text_column or usual_name(tuple(header.names), TEXT_NAMES)) in distinct(header.names)
+
+
+def _width(header: Header) -> int:
+    return sum(map(bool, header.names))

@@ -1,0 +1,93 @@
+"""Find the text and the id among a record's fields."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+from io_managers.errors import MillError
+from resources.drops.readers.rows import Reject, Row, make_row
+from resources.drops.readers.settings import InputSettings
+
+TEXT_NAMES = ("text", "content", "raw_content", "contents")
+ID_NAMES = ("id", "uid", "doc_id")
+MAX_LISTED_FIELDS = 40
+
+Record = tuple[int, dict[str, Any] | str]
+"""A row's number with its fields, or with the reason why it could not be parsed."""
+
+_ABSENT = object()
+
+
+def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row | Reject]:
+    """Split each record into text, id and metadata. A column that no record has fails the file."""
+    has_text, has_id = False, not settings.id_column
+    found: dict[str, None] = {}
+    for number, fields in records:
+        if isinstance(fields, str):
+            yield Reject(number, fields)
+            continue
+        if not (has_text and has_id) and len(found) < MAX_LISTED_FIELDS:
+            found.update(dict.fromkeys(_paths(fields)))
+        names = tuple(fields)
+        text = _take(fields, settings.text_column or usual_name(names, TEXT_NAMES))
+        source_id = _take(fields, settings.id_column or usual_name(names, ID_NAMES))
+        if source_id is _ABSENT:
+            source_id = None
+        else:
+            has_id = True
+        if text is _ABSENT:
+            yield Reject(number, "no text field")
+        else:
+            has_text = True
+            yield make_row(number, source_id, text, fields)
+    if found and not has_text:
+        raise missing_column("text", settings.text_column, found)
+    if found and not has_id:
+        raise missing_column("id", settings.id_column, found)
+
+
+def missing_column(role: str, configured: str | None, found: Iterable[str]) -> MillError:
+    """The error for a file without its text or id column."""
+    wanted = f"no {role} field" + (f" named {configured!r}" if configured else "")
+    listed = ", ".join(repr(name[:60]) for name in list(found)[:MAX_LISTED_FIELDS])
+    return MillError(f"{wanted}; the fields found are {listed}. Name one in input.{role}_column")
+
+
+@lru_cache(maxsize=64)
+def usual_name(names: tuple[str, ...], usual: tuple[str, ...]) -> str | None:
+    """The first of the usual names that is among `names`, in whatever letter case."""
+    for wanted in usual:
+        for name in (wanted, *names):
+            if name.strip().lower() == wanted and name in names:
+                return name
+    return None
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Column names with repeats numbered (`tag`, `tag_2`), so that no column hides another."""
+    taken: dict[str, None] = {}
+    for name in names:
+        options = (name if n == 1 else f"{name}_{n}" for n in count(1))
+        taken[next(option for option in options if option not in taken)] = None
+    return list(taken)
+
+
+def _take(fields: dict[str, Any], path: str | None) -> Any:
+    """Remove and return the value at a dotted path. Keys may have dots of their own."""
+    if path is None:
+        return _ABSENT
+    if path in fields:
+        return fields.pop(path)
+    for name, inner in fields.items():
+        if isinstance(inner, dict) and path.startswith(f"{name}."):
+            value = _take(inner, path[len(name) + 1 :])
+            if value is not _ABSENT:
+                return value
+    return _ABSENT
+
+
+def _paths(fields: dict[str, Any]) -> list[str]:
+    """The names of the fields, then the dotted paths of those one level down."""
+    nested = {name: inner for name, inner in fields.items() if isinstance(inner, dict)}
+    return [*fields, *(f"{name}.{key}" for name, inner in nested.items() for key in inner)]

@@ -1,0 +1,85 @@
+"""JSON Lines, one JSON array, or pretty-printed objects. The content tells which, not the name.
+
+msgspec parses about 1 GB/s and, unlike orjson, can leave every number as it was written. The
+standard parser gets the rows that msgspec refuses, to save those with NaN, Infinity, a lone
+surrogate or a comma at the end.
+"""
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from resources.drops.readers.fields import Record, to_rows
+from resources.drops.readers.json_split import (
+    BROKEN_JSON,
+    check_is_one_row,
+    spans_lines,
+    split_values,
+)
+from resources.drops.readers.rows import BAD_BYTES, MAX_ROW_BYTES, TOO_LARGE, Reject, Row
+from resources.drops.readers.settings import InputSettings
+from resources.drops.readers.source import Source
+from resources.drops.readers.streams import CHUNK_BYTES, open_bytes
+
+_decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
+_decode_leniently = json.JSONDecoder(
+    parse_float=msgspec.Raw, parse_int=msgspec.Raw, parse_constant=lambda _: None
+).decode
+# Escaped backslashes and whole pairs are matched first, so that only a lone half is captured.
+_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})", re.IGNORECASE)
+
+
+def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
+    with open_bytes(path) as stream:
+        utf8 = _as_utf8(stream)
+        records = _values(utf8) if spans_lines(utf8.peek()) else _lines(utf8)
+        yield from to_rows(records, settings)
+
+
+def _as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
+    encoding = json.detect_encoding(stream.peek()[:4])
+    if encoding.startswith("utf-8"):
+        return stream
+    utf8 = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
+    return io.BufferedReader(utf8, CHUNK_BYTES)
+
+
+def _lines(stream: io.BufferedReader) -> Iterator[Record]:
+    for number, line in enumerate(iter(lambda: stream.readline(MAX_ROW_BYTES + 1), b""), 1):
+        if len(line) > MAX_ROW_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = stream.readline(CHUNK_BYTES)
+            yield number, TOO_LARGE
+            continue
+        fields = _parse(line)
+        if fields != BROKEN_JSON or line.removeprefix(codecs.BOM_UTF8).strip():
+            yield number, fields
+
+
+def _values(stream: io.BufferedReader) -> Iterator[Record]:
+    for number, value in enumerate(split_values(stream), 1):
+        fields = TOO_LARGE if len(value) > MAX_ROW_BYTES else _parse(value)
+        if fields == BROKEN_JSON:
+            check_is_one_row(number, value)
+        yield number, fields
+
+
+def _parse(row: bytes) -> dict[str, Any] | str:
+    """A row's fields, or the reason to reject it."""
+    try:
+        value = _decode(row)
+    except (ValueError, RecursionError):
+        try:
+            text = _SURROGATE.sub(lambda m: "\ufffd" if m[1] else m[0], row.decode("utf-8-sig"))
+            value = _decode_leniently(text.rstrip().removesuffix(","))
+        except UnicodeDecodeError:
+            return BAD_BYTES
+        except (ValueError, RecursionError):
+            return BROKEN_JSON
+    return value if isinstance(value, dict) else "not a JSON object"

@@ -1,0 +1,20 @@
+"""Text and Markdown files: one document each, without an id."""
+
+from collections.abc import Iterator
+
+from resources.drops.readers.decoding import WRONG_ENCODING, find_encoding, has_bad_bytes, open_text
+from resources.drops.readers.rows import MAX_ROW_BYTES, TOO_LARGE, Reject, Row, make_row
+from resources.drops.readers.settings import InputSettings
+from resources.drops.readers.source import Source
+
+
+def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
+    with open_text(path, find_encoding(path, settings)) as stream:
+        stream.reconfigure(newline=None)  # CRLF becomes LF
+        text = stream.read(MAX_ROW_BYTES + 1)
+    if len(text) > MAX_ROW_BYTES:
+        yield Reject(1, TOO_LARGE)
+    elif has_bad_bytes(text):
+        yield Reject(1, WRONG_ENCODING)
+    else:
+        yield make_row(1, None, text, {})

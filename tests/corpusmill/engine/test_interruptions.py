@@ -1,0 +1,109 @@
+"""Kills, Ctrl-C, a full disk and two runs at once. KILLS=20 makes it the long version."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import dagster as dg
+import pytest
+from driver import EXAMPLES, Driver
+
+from corpusmill.orchestration.instance import open_instance
+
+SETTINGS = ("--set", "input.shard_rows=32")
+
+
+def with_examples(folder):
+    driver = Driver(folder)
+    shutil.copytree(EXAMPLES, driver.drops)
+    return driver
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    driver = with_examples(tmp_path_factory.mktemp("undisturbed"))
+    driver("run", driver.drops, *SETTINGS, "--set", "compute.workers=1")
+    return driver
+
+
+def records(driver):
+    """The files that mark finished work. Their number is a clock that spans all stages."""
+    folders = ("receipts/*", "versions/*", "published/*/*")
+    return {path: path.stat().st_ino for folder in folders for path in driver.root.glob(folder)}
+
+
+def start_and_reach(driver, progress):
+    process = driver.start("run", driver.drops, *SETTINGS)
+    while process.poll() is None and len(records(driver)) < progress:
+        time.sleep(0.002)
+    return process
+
+
+def assert_recovers(driver, undisturbed):
+    done = {path: inode for path, inode in records(driver).items() if "published" not in path.parts}
+    driver("run", driver.drops, *SETTINGS)
+    assert done.items() <= records(driver).items()
+    assert driver.snapshot() == undisturbed.snapshot()
+    exports = [(d.exports()[-1] / "parquet/part-00000.parquet") for d in (driver, undisturbed)]
+    assert exports[0].read_bytes() == exports[1].read_bytes()
+    assert not list(driver.root.glob("tmp/*")) + list(driver.root.glob("attempts/*/*"))
+    with open_instance(driver.store) as instance:
+        assert not instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
+        assert len(instance.get_materialized_partitions(dg.AssetKey("codes"))) == 3
+
+
+@pytest.mark.parametrize("seed", range(kills := int(os.environ.get("KILLS", 3))))
+def test_a_killed_run_loses_only_the_work_in_flight(undisturbed, tmp_path, seed):
+    chance, driver = random.Random(seed), with_examples(tmp_path)
+    process = start_and_reach(driver, (seed + chance.random()) / kills * len(records(undisturbed)))
+    time.sleep(chance.uniform(0, 0.05))
+    process.kill()
+    process.communicate()  # Returns once the workers have ended too.
+    assert_recovers(driver, undisturbed)
+
+
+def test_ctrl_c_ends_a_run_quietly(undisturbed, tmp_path):
+    driver = with_examples(tmp_path)
+    process = start_and_reach(driver, 6)
+    os.killpg(process.pid, signal.SIGINT)
+    _, errors = process.communicate()
+    assert process.returncode == 130
+    assert "Interrupted" in errors
+    assert "Traceback" not in errors
+    assert_recovers(driver, undisturbed)
+
+
+def test_two_runs_at_once_take_turns(undisturbed, tmp_path):
+    driver = with_examples(tmp_path)
+    processes = [driver.start("run", driver.drops, *SETTINGS) for _ in range(2)]
+    outputs = ["".join(process.communicate()) for process in processes]
+    assert [process.returncode for process in processes] == [0, 0], outputs
+    assert sum("Waiting" in output and "Nothing was due" in output for output in outputs) == 1
+    assert_recovers(driver, undisturbed)
+
+
+def test_a_full_disk_is_named_and_loses_nothing(undisturbed, tmp_path, monkeypatch):
+    driver, write = with_examples(tmp_path), Path.write_bytes
+
+    def write_until_full(path, data):
+        if len(records(driver)) < 40:
+            return write(path, data)
+        write(path, data[: len(data) // 2])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", write_until_full)
+        result = driver("run", driver.drops, *SETTINGS, "--set", "compute.workers=1", status=1)
+    assert "The disk is full" in result.err
+    assert_recovers(driver, undisturbed)
+
+
+def test_workers_and_the_order_of_files_change_no_row(undisturbed, tmp_path, monkeypatch):
+    driver, listing = with_examples(tmp_path), Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda path: reversed(list(listing(path))))
+    driver("run", driver.drops, *SETTINGS, "--set", "compute.workers=2")
+    assert driver.snapshot() == undisturbed.snapshot()

@@ -1,0 +1,219 @@
+"""What the shipped refiner removes, repairs and leaves alone. All pages are model-written."""
+
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ultrax_assets import refine
+from ultrax_assets.refiners.line_model import WEIGHTS
+from ultrax_assets.refiners.line_model.guards import lines_to_remove
+from ultrax_assets.refiners.line_model.lines import split_lines
+from ultrax_assets.refiners.line_model.model import LineModel, shipped_model
+from ultrax_assets.training.word_scores import word_scores, words_kept
+
+PAGES = sorted(Path(__file__).with_name("pages").glob("*.txt"))
+DATA = Path(__file__).parents[4] / "shared" / "data"
+
+HEADER = "Skip to content\nMenu\nHome\nNews\nSport\nWeather\nAbout us\nContact\nLog in\nSearch\n"
+FOOTER = (
+    "Share this:\nFacebook\nTwitter\nRelated posts\nLeave a Reply\nPrivacy Policy\nTerms of Use\n"
+    "© 2024 The Estuary Post. All rights reserved.\n"
+)
+FIRST = (
+    "The old swing bridge reopened on Monday after eleven months of repairs, and the first lorry "
+    "crossed it a little after six in the morning while a small crowd watched from the quay.\n"
+)
+SECOND = (
+    "Engineers replaced the bearing on which the bridge turns, which had been in place since 1931. "
+    "The council expects the new one to last as long, provided that it is greased every spring.\n"
+)
+BODY = FIRST + SECOND
+PAGE = HEADER + BODY + FOOTER
+
+
+def cleaned(text):
+    (result,) = refine([text])
+    assert not result.skipped
+    return result.text
+
+
+def test_a_whole_page_loses_its_menu_and_footer():
+    assert cleaned(PAGE) == BODY
+
+
+@pytest.mark.parametrize(
+    "leftover",
+    [
+        "Share this story on Facebook or Twitter",
+        "Sign up for our weekly newsletter to get more stories like this one.",
+        "Copyright © 2022 Estuary Newspapers. All rights reserved.",
+        "We use cookies on this website. Read our cookie policy to learn more.",
+        "You must be logged in to post a comment.",
+    ],
+)
+def test_extracted_text_loses_a_leftover(leftover):
+    assert cleaned(f"{BODY}{leftover}\n") == BODY
+
+
+TEASERS = (
+    "Most read\nChef wins a second star for her village bistro\nMarch 3, 2024\n"
+    "The owner of a twelve-seat restaurant said that she had never expected the inspectors to…\n"
+    "United sign a teenage goalkeeper from Porto\nMarch 2, 2024\n"
+    "The club confirmed on Friday that it had agreed a five-year contract with the player, who…\n"
+    "Mortgage rates fall for the third month running\nMarch 1, 2024\n"
+    "Lenders have cut their prices again as they compete for a shrinking number of first-time…\n"
+)
+
+
+def test_a_short_article_loses_the_teasers_below_it():
+    assert cleaned(HEADER + BODY + TEASERS + FOOTER) == BODY
+
+
+def test_dated_entries_are_not_taken_for_comments():
+    entries = [FIRST, SECOND] * 10
+    text = "".join(f"Fri, {n} Mar 2005 14:47\n{entry}" for n, entry in enumerate(entries, 1))
+    assert [line for line in cleaned(text).splitlines(True) if line in entries] == entries
+
+
+def test_only_a_page_with_a_header_loses_a_doubtful_list_from_its_middle():
+    for header, removed in ("", 0), ("Home\n", 9):
+        lines = split_lines([header + BODY * 5 + "4. Honda, 7.5%\n" * 8 + BODY * 5])
+        content = np.where(lines.prose > 0, 1, 0.03).astype(np.float32)
+        unknown = np.zeros(len(lines.words), np.bool_)
+        assert lines_to_remove(lines, content, unknown, 0.5).sum() == removed
+
+
+def test_paragraph_breaks_and_indentation_stay():
+    body = f"{FIRST}\n    It was a fine sight.\n\n{SECOND}"
+    assert cleaned(f"{HEADER}\n{body}\n{FOOTER}") == body
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_clean_text_of_any_kind_is_left_alone(page):
+    assert refine([page.read_text("utf-8")])[0].program == "keep_all()"
+
+
+def test_the_standard_library_is_left_alone():
+    files = Path(sysconfig.get_path("stdlib")).glob("*.py")
+    code = [file.read_text("utf-8") for file in files]
+    assert words_kept([result.text for result in refine(code)], code) >= 0.999
+
+
+@pytest.mark.parametrize(
+    ("noisy", "repaired"),
+    [
+        ("Fish &amp; chips, and Tom&#39;s &amp; Ann&rsquo;s.", "Fish & chips, and Tom's & Ann’s."),  # noqa: RUF001
+        ("It was&nbsp;late &amp;amp; dark.", "It was late & dark."),
+        ("It was a <b>very <i>long</i></b> wait.", "It was a very long wait."),
+        (
+            'Ask <a href="/office">the office</a>.<br>It opens at 9.',
+            "Ask the office. It opens at 9.",
+        ),
+        ("<p>The tide turned.</p><p>We left.</p>", "The tide turned. We left."),
+        ("The cafÃ© isnâ€™t open.", "The café isn’t open."),  # noqa: RUF001
+        ("He said â€œnoâ€ and left.", "He said “no” and left."),
+        (
+            "Boats may pass at any state of the tide... Read more »",
+            "Boats may pass at any state of the tide...",
+        ),
+    ],
+)
+def test_noise_inside_prose_is_repaired(noisy, repaired):
+    assert cleaned(f"{FIRST}{noisy}\n{SECOND}") == f"{FIRST}{repaired}\n{SECOND}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "AT&T; the R&D; and Q&A; all went well.",
+        "If a<b and c>d, type ping <host> and wait.",
+        "“IRMÃ” é uma palavra, e SÃO PAULO é uma cidade.",
+        "The doctor told him that he ought to get out less and read more.",
+        "Wrap it as `<b>bold</b>` and write `&amp;` for the sign.",
+        "A line feed is &#10; and a null is &#00;.",
+    ],
+)
+def test_what_only_looks_like_noise_stays(line):
+    text = f"{FIRST}{line}\n{SECOND}"
+    assert cleaned(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "404 Not Found\nnginx",
+        "Forbidden\nYou don't have permission to access this resource.",
+        f"{HEADER}Oops! That page can’t be found.\nMaybe try a search?\n{FOOTER}",  # noqa: RUF001
+        "Members only\nPlease log in to continue.\nEmail\nPassword\nForgot your password?",
+        "You need to enable JavaScript to run this app.",
+        "Seite nicht gefunden",
+        HEADER + FOOTER,
+    ],
+)
+def test_a_page_without_content_is_removed_whole(text):
+    assert refine([text])[0].program == "remove_all()"
+
+
+def test_an_article_behind_a_login_prompt_keeps_what_it_shows():
+    assert BODY in cleaned(f"{BODY}Please log in to continue reading.\n")
+
+
+def test_a_higher_strictness_removes_no_less():
+    model = shipped_model()
+    sizes = [len(model.refine([PAGE], strictness)[0].text) for strictness in (0, 0.01, 0.5, 1)]
+    assert sizes[0] == len(PAGE) > sizes[-1]
+    assert sizes == sorted(sizes, reverse=True)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        model.refine([PAGE], 1.5)
+
+
+def test_doubt_is_lower_for_plain_prose_than_for_fragments():
+    texts = pl.Series([BODY, "Tuesday\nBlue widget\n$4.99\nOur story\nNew", "", None])
+    prose, fragments, empty, null = shipped_model().doubt(texts)
+    assert 0 == empty == null <= prose < fragments <= 1
+
+
+PIECES = st.sampled_from(
+    [HEADER, FIRST, FOOTER, "\n", "\r", "\r\n", " ", "\t", "&amp;", "Ã©", "```"]
+)
+TEXTS = st.lists(PIECES | st.text(max_size=8), max_size=8).map("".join)
+
+
+@settings(max_examples=60, deadline=None)
+@given(st.lists(TEXTS, max_size=5))
+def test_every_program_runs_and_depends_on_its_own_document_alone(texts):
+    model = shipped_model()
+    together = model.refine(texts)
+    assert together == [model.refine([text])[0] for text in texts]
+    assert not any(result.skipped for result in together)
+    series = pl.Series(texts, dtype=pl.String)
+    assert list(model.doubt(series)) == [model.doubt(pl.Series([text]))[0] for text in texts]
+
+
+def test_odd_texts_are_kept():
+    texts = ["\t0", "", "\n\n", "\0", "a\ud800b\nc", "x" * 1_000_000, "a\n" * 300_000]
+    assert [result.text for result in refine(texts)] == texts
+
+
+def test_saved_weights_are_small_and_load_unchanged(tmp_path):
+    shipped_model().save(tmp_path / "copy")
+    assert (tmp_path / "copy").read_bytes() == WEIGHTS.read_bytes()
+    assert WEIGHTS.stat().st_size < 5_000_000
+    assert LineModel.load(tmp_path / "copy").refine([PAGE]) == refine([PAGE])
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs the public corpora in ../shared/data")
+def test_real_pages_of_unseen_hosts_are_cleaned():
+    from ultrax_assets.training.line_model.sources import PAIRS, read_rows
+
+    rows = [row for row in read_rows(DATA, PAIRS) if row["fold"] == 0]
+    clean = [row["clean"] for row in rows]
+    scores = word_scores([result.text for result in refine(row["raw"] for row in rows)], clean)
+    assert scores.f1 > 0.82
+    assert scores.recall > 0.92
+    assert words_kept([result.text for result in refine(clean)], clean) > 0.99

@@ -1,0 +1,104 @@
+"""refiner_model: the trained refiner of either kind, in a folder that `refiner.model` can name."""
+
+import shutil
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from io_managers.digests import checksum, key_of
+from io_managers.errors import MillError
+from io_managers.folder import sync
+from io_managers.records import Node, Output, Recipe, Shard, Version
+from io_managers.store import Store
+from resources.compute.pieces import Compute
+from resources.progress import log
+from resources.steps.shards import Step
+from ultrax_assets.construction.tables import write_rows
+from ultrax_assets.refiners.language_model.local import CARD, load
+from ultrax_assets.refiners.line_model import CODE_VERSION, WEIGHTS
+from ultrax_assets.training.base_model import Base, find_base
+from ultrax_assets.training.settings import TrainingSettings
+
+REFINERS = "models/refiners"
+
+
+def step(settings: TrainingSettings, store: Store) -> Step:
+    recipe: Recipe = {"code": 1, "kind": settings.kind, "seed": settings.seed}
+    if settings.kind == "builtin":
+        recipe |= {"line_model": CODE_VERSION, "shipped": checksum(WEIGHTS)}
+        return Step(recipe, partial(_adapt_line_model, settings.seed), uses=("training_set",))
+    base = find_base(settings, store)
+    recipe |= settings.fine_tune.model_dump(exclude={"prompt_file", "checkpoint_minutes"})
+    recipe |= {"base_model": base.model.revision, "card": key_of(base.card.model_dump())}
+    return Step(recipe, partial(_fine_tune, settings, base, recipe), uses=("training_set",))
+
+
+def folder_of(store: Store, model: Version) -> Path:
+    return store.root / str(model.notes["refiner_folder"])
+
+
+def _adapt_line_model(seed: int, compute: Compute, node: Node, inputs: list[Version]) -> Output:
+    from ultrax_assets.training.line_model.fitting import train_on_pairs
+
+    store = compute.store
+    pairs = store.table(inputs[0], "pairs")
+    chosen = _repeated(store, inputs[0]).join(pairs, on="doc_id", maintain_order="left")
+    log.info("Training the line model on %s pages.", f"{len(chosen):,}")
+    model = train_on_pairs(chosen.select("raw", "clean").rows(), seed=seed)
+    (folder := store.scratch()).mkdir()
+    model.save(folder / WEIGHTS.name)
+    return _keep(store, folder, steps=[])
+
+
+def _fine_tune(
+    settings: TrainingSettings,
+    base: Base,
+    recipe: Recipe,
+    compute: Compute,
+    node: Node,
+    inputs: list[Version],
+) -> Output:
+    import torch
+
+    from resources.models.fine_tuning import Example, fine_tuned, learning_rate
+
+    store, tuning = compute.store, settings.fine_tune
+    lm = load(base.model, "", base.card.system_prompt, to_train=True)
+    examples = []
+    for shown, program in _repeated(store, inputs[0]).select("shown", "program").iter_rows():
+        prompt, reply = lm.exchange(shown, program)
+        if len(reply) <= base.card.max_new_tokens:  # A longer one would be cut off in use.
+            examples.append(Example(torch.tensor(prompt + reply, dtype=torch.int32), len(reply)))
+    if not examples:
+        raise MillError("Every program is longer than a window. Raise fine_tune.window_tokens.")
+    key = key_of(recipe, inputs[0].fingerprint)
+    with fine_tuned(lm.model, examples, tuning, settings.seed, store, key) as losses:
+        lm.save(folder := store.scratch())
+        (folder / CARD).write_text(base.card.model_dump_json(indent=2), encoding="utf-8")
+        rates = (learning_rate(tuning, number, len(losses)) for number in range(len(losses)))
+        return _keep(store, folder, list(zip(count(1), losses, rates, strict=False)))
+
+
+def _repeated(store: Store, training_set: Version) -> pl.DataFrame:
+    examples = store.table(training_set, "training_set")
+    return examples[np.repeat(np.arange(len(examples)), examples["repeats"])]
+
+
+def _keep(store: Store, scratch: Path, steps: list[tuple[int, float, float]]) -> Output:
+    """Moves a model's folder into the store, whole, under a name that its content gives."""
+    contents = {file: checksum(file) for file in sorted(scratch.iterdir())}
+    # A line model's folder is named as `programs.refiner` names its weights.
+    name = contents.get(scratch / WEIGHTS.name) or key_of(*contents.values())
+    folder = f"{REFINERS}/{name[:12]}"
+    files = [(f"{folder}/{f.name}", f.stat().st_size, content) for f, content in contents.items()]
+    for file in contents:
+        sync(file)
+    shutil.rmtree(store.root / folder, ignore_errors=True)
+    store.move_in(scratch, folder)
+    tables = write_rows(store, model_files=files, training_log=steps)
+    # As shards, so that a lost file makes this asset due.
+    tables["refiner"] = [Shard(path=path, checksum=content, rows=0) for path, _, content in files]
+    return Output(tables=tables, notes={"refiner_folder": folder})

@@ -1,0 +1,170 @@
+"""Fit the line model to labelled pages. On one machine type, a seed fixes the result."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ultrax_assets.refiners.line_model.lines import WORD_BUCKETS, Floats, Ints, Lines, split_lines
+from ultrax_assets.refiners.line_model.model import LineModel, shipped_model
+from ultrax_assets.refiners.line_model.network import (
+    MAX_ACTIVATION,
+    MAX_WEIGHT,
+    WORD_WIDTH,
+    Backend,
+    forward,
+    weight_shapes,
+)
+from ultrax_assets.training.line_model.augmentation import variations
+from ultrax_assets.training.line_model.labels import Page, page_text, pair_pages, without_blanks
+from ultrax_assets.training.line_model.loss import loss
+
+EPOCHS = 14
+ADAPTING_EPOCHS = 8
+BATCH_PAGES = 32
+LEARNING_RATE = 8e-3
+WEIGHT_DECAY = 0.1
+MIN_WORD_PAGES = 25  # Words with no meaning need so many pages to enter the vocabulary.
+COMMON_SHARE = 0.12  # Of pages. A rarer word with a vector of its own would give away its site.
+WORD_DROPOUT = 0.15
+FOREIGN_SHARE = 0.12  # Of pages that lose nearly all their words, as if in another language.
+DROPOUT = 0.15  # Of the inputs of every matrix product.
+
+
+def _torch_backend(noise: np.random.Generator) -> Backend:
+    """Drawing a mask costs more than a layer does, so masks are cut from one long draw."""
+    draw = ((noise.random(1 << 20) >= DROPOUT) / (1 - DROPOUT)).astype(np.float32)
+
+    def settle(values: Tensor, lowest: int = -MAX_ACTIVATION) -> Tensor:
+        mask = np.resize(draw[noise.integers(len(draw) // 2) :][: values.numel()], values.shape)
+        return functional.hardtanh(values, lowest, MAX_ACTIVATION) * torch.from_numpy(mask)
+
+    return Backend(
+        wrap=torch.from_numpy,
+        unwrap=lambda tensor: tensor.detach().numpy(),
+        take=lambda table, rows: table.index_select(0, torch.from_numpy(rows)),
+        line_means=lambda table, rows, lines: functional.embedding_bag(
+            torch.from_numpy(rows), table, torch.from_numpy(lines.word_starts)
+        ),
+        sum_over=_sum_over,
+        settle=settle,
+    )
+
+
+def _sum_over(values: Tensor, start: Ints, end: Ints) -> Tensor:
+    totals = functional.pad(values.double().cumsum(0), (0, 0, 1, 0))
+    return (totals[end] - totals[start]).float()
+
+
+def train_on_pairs(
+    pairs: Iterable[tuple[str, str]], epochs: int = ADAPTING_EPOCHS, seed: int = 0
+) -> LineModel:
+    """Adapt the shipped model to (raw, clean) texts. An empty `clean` marks a worthless page."""
+    pages = [page for raw, clean in pairs for page in pair_pages(raw, clean)]
+    start = _with_words(shipped_model(), np.flatnonzero(_pages_with_word(pages) >= MIN_WORD_PAGES))
+    meanings = start.weights["word_vectors"] - start.weights["word_vectors"][0]
+    return train(pages, start, meanings[1:], epochs, seed)
+
+
+def untrained_model(vocabulary: Ints, seed: int = 0) -> LineModel:
+    noise = np.random.default_rng(seed)
+    weights = {}
+    for name, shape in weight_shapes(len(vocabulary)).items():
+        is_table = name in ("word_vectors", "first_byte", "last_byte")
+        scale = 0 if is_table else 0.6 / math.sqrt(max(shape[0], 64))
+        weights[name] = noise.normal(0, scale, shape).astype(np.float32)
+    return LineModel(vocabulary, weights)
+
+
+def train(
+    pages: Sequence[Page], start: LineModel, meanings: Floats, epochs: int = EPOCHS, seed: int = 0
+) -> LineModel:
+    """Train on from `start`. `meanings` has a row for each word of its vocabulary.
+
+    A word's vector moves by a learned projection of its meaning. It also moves freely if the
+    word is common, or if its meaning is unknown: a row of zeros.
+    """
+    pages = [page for page in pages if page]
+    if not pages:
+        raise ValueError("there is no page with text to train on")
+    random, noise = Random(seed), np.random.default_rng(seed)
+    weights = {name: torch.tensor(w, requires_grad=True) for name, w in start.weights.items()}
+    projection = torch.zeros(meanings.shape[1], WORD_WIDTH, requires_grad=True)
+    meaning = torch.from_numpy(np.pad(meanings, [(1, 0), (0, 0)])) / math.sqrt(meanings.shape[1])
+    common = _pages_with_word(pages)[start.vocabulary] >= max(
+        COMMON_SHARE * len(pages), MIN_WORD_PAGES
+    )
+    is_free = torch.from_numpy(np.append(True, common | ~meanings.any(axis=1)))[:, None]
+
+    def word_vectors(rows: Tensor) -> Tensor:
+        own = weights["word_vectors"].index_select(0, rows)
+        vectors = torch.where(is_free[rows], own, own.detach()) + meaning[rows] @ projection
+        return vectors.clamp(-MAX_WEIGHT, MAX_WEIGHT)
+
+    backend = _torch_backend(noise)
+    parameters = [*weights.values(), projection]
+    optimizer = torch.optim.AdamW(parameters, weight_decay=WEIGHT_DECAY, fused=True)
+    for progress, batch in _batches(pages, epochs, random):
+        lines = split_lines([page_text(page) for page in batch])
+        used, rows = _compacted(_with_noise(start, lines, noise))
+        current = weights | {"word_vectors": word_vectors(torch.from_numpy(used))}
+        guess, scores = forward(current, lines, rows, backend)
+        optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(20 * progress + 0.1, 1 - progress)
+        optimizer.zero_grad()
+        torch.autograd.backward(loss(guess, scores, lines, batch))
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        optimizer.step()
+        for weight in weights.values():
+            weight.data.clamp_(-MAX_WEIGHT, MAX_WEIGHT)
+    final = weights | {"word_vectors": word_vectors(torch.arange(len(meaning)))}
+    return LineModel(start.vocabulary, {name: w.detach().numpy() for name, w in final.items()})
+
+
+def _batches(
+    pages: Sequence[Page], epochs: int, random: Random
+) -> Iterator[tuple[float, list[Page]]]:
+    """Each batch, with the share of the training that lies behind it."""
+    lenders = [page for page in pages if not (page[0].keep or page[-1].keep)] or pages
+    for epoch in range(epochs):
+        made = (new for page in pages for new in variations(page, lenders, random))
+        drawn = [page for page in map(without_blanks, made) if page]
+        random.shuffle(drawn)
+        for start in range(0, len(drawn), BATCH_PAGES):
+            yield (epoch + start / len(drawn)) / epochs, drawn[start : start + BATCH_PAGES]
+
+
+def _pages_with_word(pages: Sequence[Page]) -> Ints:
+    seen_on = np.zeros(WORD_BUCKETS, np.int64)
+    for start in range(0, len(pages), BATCH_PAGES):
+        lines = split_lines([page_text(page) for page in pages[start : start + BATCH_PAGES]])
+        for words in np.split(lines.words, lines.word_starts[np.unique(lines.first)]):
+            seen_on[words] += 1  # A word that is listed twice is still raised once.
+    return seen_on
+
+
+def _with_words(model: LineModel, words: Ints) -> LineModel:
+    """The same model with more words, which start out as the unknown word."""
+    vocabulary = np.union1d(model.vocabulary, words)
+    vectors = model.weights["word_vectors"][np.append(0, model.word_rows[vocabulary])]
+    return LineModel(vocabulary, model.weights | {"word_vectors": vectors})
+
+
+def _with_noise(model: LineModel, lines: Lines, noise: np.random.Generator) -> Ints:
+    """Each word's row, with some made unknown. A "foreign" page also gets arbitrary words."""
+    is_foreign = noise.random(lines.document[-1] + 1) < FOREIGN_SHARE
+    foreign = np.repeat(is_foreign[lines.document], lines.word_count)
+    rows, draw = model.word_rows[lines.words], noise.random(len(lines.words))
+    rows[draw < np.where(foreign, 0.95, WORD_DROPOUT)] = 0
+    swapped = foreign & (draw < 0.25)
+    rows[swapped] = noise.integers(len(model.vocabulary) + 1, size=swapped.sum())
+    return rows
+
+
+def _compacted(rows: Ints) -> tuple[Ints, Ints]:
+    """The distinct rows, with row 0 always first, and the place of each given row among them."""
+    present = np.bincount(np.append(rows, 0)) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[rows]
