@@ -18,17 +18,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from corpusmill.engine import opening, settings_file
-from corpusmill.mill import Mill
+from corpusmill import Mill
+from corpusmill.engine.graph import ASSETS, step_of
 from hermes_assets.quantizer import Codebook
+from hermes_assets.quantizer.measures import FitNotes
 from io_managers.digests import digest, key_of
 from io_managers.records import Node, Output, Version, combine
 from io_managers.store import Store
 from resources.models.frozen import freeze, model_id
+from resources.steps.context import Context
 
 DROPS, SHARD_ROWS, WORDS = 10, 4096, 300
 SIZE, WIDTH = 256, 8
-MIXTURES = ["mixtures.default.seed=0", "mixtures.all.keep_top=1.0", "mixtures.all.tokens=100%"]
+MIXTURES = {"mixtures.all.keep_top": 1.0, "mixtures.all.tokens": "100%"}
+TABLES = {table.name: table for asset in ASSETS.values() for table in asset.tables}
 COMMAND = str(Path(sys.executable).with_name("corpusmill"))
 
 random = np.random.default_rng(0)
@@ -67,42 +70,45 @@ def made_up_shard(drop: str, first: int, rows: int) -> dict[str, pl.DataFrame]:
 
 
 def publish(
-    mill: Mill, node: Node, inputs: Sequence[Version], output: Output | None = None
+    context: Context, node: Node, inputs: Sequence[Version], output: Output | None = None
 ) -> Version:
     """Without an output, the node's own step makes one."""
     if node.asset == "raw_documents":
         recipe, about = {"input": {}}, {"name": node.partition}
     else:
-        recipe, about = (step := mill.step(node)).recipe, step.about
+        recipe, about = (step := step_of(context, node)).recipe, step.about
     start = time.process_time()
-    built = output or step.build(mill.compute, node, list(inputs))
+    built = output or step.build(context.compute, node, list(inputs))
     if not output:
         print(f"{node}: {time.process_time() - start:.1f} s of CPU", file=sys.stderr)
     keys = [version.key for version in inputs]
     version = Version(
         **dict(built), node=node, key=key_of(node), recipe=recipe, about=about, inputs=keys
     )
-    mill.store.save(version)
-    mill.store.publish(version, "none")
+    context.store.save(version)
+    context.store.publish(version, "none")
     return version
 
 
-def made_up_drop(mill: Mill, drop: str, documents: int, codebook: Version) -> Version:
-    store, parts = mill.store, []
+def made_up_drop(context: Context, drop: str, documents: int, codebook: Version) -> Version:
+    store, parts = context.store, []
     for first in range(0, documents, SHARD_ROWS):
         frames = made_up_shard(drop, first, rows := min(SHARD_ROWS, documents - first))
         counts = {"edited": rows, "tokens": frames["refined"]["tokens"].sum()}
         for side, table in {"raw": "documents", "refined": "refined"}.items():
             counts[f"{side}_characters"] = frames[table]["text"].str.len_chars().sum()
-        tables = {table: [store.write(table, frame)] for table, frame in frames.items()}
+        tables = {table: [store.write(TABLES[table], frame)] for table, frame in frames.items()}
         parts.append(Output(tables=tables, counts=counts))
     whole = combine(parts)
     files = pl.DataFrame({"drop_name": drop, "source_file": "a.jsonl", "bytes": 0, "checksum": ""})
     raw = Output(
-        tables={"documents": whole.tables["documents"], "files": [store.write("files", files)]},
+        tables={
+            "documents": whole.tables["documents"],
+            "files": [store.write(TABLES["files"], files)],
+        },
         counts={"rows_read": documents},
     )
-    last = publish(mill, Node("raw_documents", drop), [], raw)
+    last = publish(context, Node("raw_documents", drop), [], raw)
     for asset, table, more in [
         ("op_programs", "programs", {}),
         ("refined_corpus", "refined", {"counts": whole.counts}),
@@ -112,33 +118,32 @@ def made_up_drop(mill: Mill, drop: str, documents: int, codebook: Version) -> Ve
     ]:
         inputs = [last, codebook] if asset == "codes" else [last]
         output = Output(tables={table: whole.tables[table]}, **more)
-        last = publish(mill, Node(asset, drop), inputs, output)
+        last = publish(context, Node(asset, drop), inputs, output)
     return last
 
 
-def made_up_codebook(mill: Mill) -> Version:
+def made_up_codebook(context: Context) -> Version:
     tensors = np.eye(WIDTH), np.zeros(WIDTH), random.normal(size=(3, SIZE, WIDTH))
     book = Codebook(*(tensor.astype(np.float32) for tensor in tensors))
-    fitted = freeze(mill.store, "codebook", book.to_bytes(), 3 * SIZE)
+    fitted = freeze(context.store, "codebook", book.to_bytes(), 3 * SIZE)
     fitted.counts = {"size": SIZE, "stages": 3, "sample": 0}
-    fitted.notes = {"drops": [], "l1_documents": [1] * SIZE, "levels": []}
-    return publish(mill, Node("codebook"), [], fitted)
+    fitted.notes = FitNotes(l1_documents=[1] * SIZE)
+    return publish(context, Node("codebook"), [], fitted)
 
 
 def build(store: Store, documents: int) -> None:
-    store.create()
-    settings_file.save(store, settings_file.update(store, None, None, MIXTURES)[1])
-    mill = opening.existing(store.root)
-    codebook = made_up_codebook(mill)
-    drops = [made_up_drop(mill, f"drop-{n}", documents // DROPS, codebook) for n in range(DROPS)]
-    buckets = publish(mill, Node("prefix_buckets"), drops)
+    Mill(store.root).configure(settings=MIXTURES)
+    context = Mill(store.root).context()
+    codebook = made_up_codebook(context)
+    drops = [made_up_drop(context, f"drop-{n}", documents // DROPS, codebook) for n in range(DROPS)]
+    buckets = publish(context, Node("prefix_buckets"), drops)
     read = [
-        publish(mill, Node(name), [buckets]) for name in ("pool_diagnostics", "bucket_profiles")
+        publish(context, Node(name), [buckets]) for name in ("pool_diagnostics", "bucket_profiles")
     ]
-    for mixture in mill.settings.mixtures:
-        read.append(publish(mill, Node("sampling_manifest", mixture), [buckets]))
-        publish(mill, Node("training_shards", mixture), read[-1:])
-    publish(mill, Node("report"), [buckets, *read])
+    for mixture in context.settings.mixtures:
+        read.append(publish(context, Node("sampling_manifest", mixture), [buckets]))
+        publish(context, Node("training_shards", mixture), read[-1:])
+    publish(context, Node("report"), [buckets, *read])
 
 
 def seconds(store: Store, arguments: Sequence[str]) -> tuple[float, float]:

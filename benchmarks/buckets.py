@@ -8,11 +8,10 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import polars as pl
-from audits import SIZE, made_up_codebook, made_up_drop, publish
+from audits import SIZE, TABLES, made_up_codebook, made_up_drop, publish
 from harness import COMMAND, command, in_new_process, run_parts, show
 
-from corpusmill import session
-from corpusmill.engine import opening, settings_file
+from corpusmill import Mill
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.views import open_views
 from io_managers.records import Node, Output
@@ -51,23 +50,21 @@ def made_up_codes(random: np.random.Generator) -> pl.DataFrame:
 
 def build(store: Store) -> None:
     """One small drop has every table. Its codes are then replaced."""
-    store.create()
-    settings_file.save(store, settings_file.update(store, None, None, [])[1])
-    mill, random = opening.existing(store.root), np.random.default_rng(0)
-    small = made_up_drop(mill, "drop", 10, made_up_codebook(mill))
-    shards = [store.write("codes", made_up_codes(random)) for _ in range(DOCUMENTS // SHARD_ROWS)]
+    Mill(store.root).configure(settings={"mixtures.default.seed": 0})
+    context, random = Mill(store.root).context(), np.random.default_rng(0)
+    small = made_up_drop(context, "drop", 10, made_up_codebook(context))
+    shards = [
+        store.write(TABLES["codes"], made_up_codes(random)) for _ in range(DOCUMENTS // SHARD_ROWS)
+    ]
     output = Output(tables={"codes": shards}, notes=small.notes)
-    publish(mill, small.node, list(map(store.version, small.inputs)), output)
+    publish(context, small.node, list(map(store.version, small.inputs)), output)
 
 
 def materialize(root: Path, asset: str) -> None:
-    mill = opening.existing(root)
-
     def hold(node: Node, _: object) -> str | None:
         return "made up" if ASSETS[node.asset].scope == "drop" else None
 
-    built, failed = session.run_due(mill, [asset], hold)
-    assert asset in {node.asset for node in built}, failed
+    assert any(name.startswith(asset) for name in Mill(root).build([asset], hold))
 
 
 def fifty_million(options: argparse.Namespace) -> None:

@@ -21,9 +21,11 @@ from pathlib import Path
 
 import psutil
 
-from corpusmill.engine import graph, opening
-from corpusmill.engine.building import build, find_task
-from corpusmill.engine.planner import plan
+from corpusmill import Mill
+from corpusmill.cli.options import parsed
+from corpusmill.engine import graph
+from corpusmill.engine.building import attempt, find_task
+from corpusmill.engine.planner import Planner
 from corpusmill.engine.views import open_views
 from io_managers.store import Store
 
@@ -90,11 +92,12 @@ def stage_costs(drops: str, settings: list[str]) -> tuple[Counter[str], Counter[
     """CPU seconds, and stored bytes, for each asset, per document read."""
     seconds, sizes, documents = Counter[str](), Counter[str](), 0
     with tempfile.TemporaryDirectory() as store:
-        mill = opening.configured(Path(store), drops, None, [*settings, "compute.workers=1"])
-        for state in plan(mill, graph.EVERYTHING):
+        Mill(store).configure(drops, parsed([*settings, "compute.workers=1"]))
+        context = Mill(store).context()
+        for state in Planner(context).plan(graph.EVERYTHING):
             node, start = state.node, time.process_time()
-            version = build(mill, find_task(mill, node, lambda *_: None, refit=False))
-            mill.store.publish(version, "benchmark")
+            with attempt(context, find_task(context, node, lambda *_: None, False)) as version:
+                context.store.publish(version, "benchmark")
             seconds[node.asset] += time.process_time() - start
             sizes[node.asset] += sum(Path(store, s.path).stat().st_size for s in version.shards)
             documents += version.rows("documents")

@@ -15,7 +15,7 @@ from hermes_assets.quality import builtin
 from hermes_assets.quantizer.measures import cosine_to_centroid
 from hermes_assets.sampler.competition import measure_competition
 from io_managers.digests import key_of
-from io_managers.schemas import CODE
+from io_managers.tables import CODE
 from resources.compute.duck import connect
 
 HELD_OUT = 20_000

@@ -1,167 +1,153 @@
-"""A store with its settings and drops at one moment, and the step that each node has under them."""
+"""The way into a store from Python. The command line is a thin layer over it."""
 
-import math
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from corpusmill.engine.graph import ASSETS
-from corpusmill.engine.settings import Settings
-from corpusmill.report import asset as report
-from hermes_assets.sampler.candidates import SetAside, read_set_aside
-from hermes_assets.steps import (
-    bucket_profiles,
-    codebook,
-    codes,
-    doremi_weights,
-    embeddings,
-    encoder_model,
-    pool_diagnostics,
-    prefix_buckets,
-    proxy_evaluation,
-    quality_model,
-    quality_scores,
-    sampling_manifest,
-    training_shards,
-)
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from corpusmill.engine import graph, opening, upkeep
+from corpusmill.engine.garbage import find_garbage
+from corpusmill.engine.locks import run_markers
+from corpusmill.engine.opening import Changes, Place
+from corpusmill.engine.planner import Hold, Planner, Targets, refuse_outdated_models
+from corpusmill.engine.settings import AUTOMATION
+from corpusmill.engine.views import query
+from corpusmill.report.asset import ASSET as REPORT
+from corpusmill.report.asset import FILE
+from hermes_assets.steps.codes import encode
 from io_managers.errors import MillError, SettingsError
-from io_managers.records import Node, Output, Recipe, Version
+from io_managers.records import Node
 from io_managers.store import Store
-from resources.compute.pieces import Compute
-from resources.drops.listing import Drop, find_drops
-from resources.models.frozen import model_id
-from resources.models.hub import Model, resolve
-from resources.models.token_counts import TOKENIZER_FILE
-from resources.steps.asset import Scope
-from resources.steps.shards import Step
-from ultrax_assets.construction import steps as construction
-from ultrax_assets.steps import op_programs, raw_documents, refined_corpus, refiner_evaluation
+from resources.steps.context import Context
+
+if TYPE_CHECKING:
+    import dagster as dg
 
 
-@dataclass(frozen=True)
+class WorkFailed(MillError):
+    """Some work failed, and all the rest was done."""
+
+    def __init__(self, failed: Mapping[Node, str]) -> None:
+        super().__init__("\n".join(f"{node} failed: {why}" for node, why in failed.items()))
+
+
 class Mill:
-    store: Store
-    settings: Settings
-    _steps: dict[str, Step] = field(default_factory=dict, repr=False)
+    """A store. It holds no state of its own: each call sees the store as it is then."""
 
-    @cached_property
-    def compute(self) -> Compute:
-        source = self.settings.drops
-        local = [Path(source)] if source and Path(source).exists() else []
-        return Compute(self.store, self.settings.compute, local)
+    def __init__(self, store: Place = "store") -> None:
+        self.store = Store(Path(store).expanduser().resolve())
 
-    @cached_property
-    def found(self) -> list[Drop]:
-        """All that the source holds now, folders without a readable file too."""
-        try:
-            source = self.settings.drops
-            return find_drops(source, self.store.root) if source else []
-        except OSError as error:
-            raise SettingsError(f"Cannot read {self.settings.drops}: {error.strerror}") from error
+    def __repr__(self) -> str:
+        return f"Mill({str(self.store.root)!r})"
 
-    @cached_property
-    def drops(self) -> dict[str, Drop]:
-        return {drop.key: drop for drop in self.found if drop.files or drop.errors}
+    def context(self) -> Context:
+        return opening.existing(self.store)
 
-    def partitions(self, scope: Scope) -> list[str]:
-        """A drop whose source has vanished is still a partition."""
-        if scope == "drop":
-            stored = self.store.nodes("published", "raw_documents")
-            return sorted({*self.drops, *(node.partition for node in stored)})
-        return list(self.settings.mixtures) if scope == "mixture" else [""]
+    def configure(
+        self,
+        drops: Place | None = None,
+        settings: Mapping[str, Any] | None = None,
+        config: Place | None = None,
+    ) -> None:
+        """Checks and saves settings, and makes the store if it is new. Nothing is built."""
+        self.adopt(Changes(drops, settings, config), may_be_empty=True)
 
-    @cached_property
-    def tokenizer(self) -> Model:
-        return resolve(self.settings.tokenizer, TOKENIZER_FILE, self.store)
+    def run(
+        self,
+        drops: Place | None = None,
+        settings: Mapping[str, Any] | None = None,
+        config: Place | None = None,
+        until: str | None = None,
+    ) -> list[str]:
+        """Saves the settings, does all that is due, and names what it built."""
+        targets = graph.until(until)
+        self.adopt(Changes(drops, settings, config))
+        return self.build(targets)
 
-    @cached_property
-    def set_aside(self) -> SetAside:
-        return read_set_aside(self.settings.set_aside)
+    def refit(
+        self, *models: str, settings: Mapping[str, Any] | None = None, config: Place | None = None
+    ) -> list[str]:
+        """Fits these frozen models anew, or all that are in use, and redoes all that follows."""
+        frozen = graph.to_refit(models)
+        self.adopt(Changes(None, settings, config))
+        return self.build([*graph.EVERYTHING, *models], refit=frozen)
 
-    def optional_assets_in_use(self) -> set[str]:
-        """Finds every model and file that the main job needs, and so fails if one is missing."""
-        return {
-            used
-            for asset in ASSETS.values()
-            if not asset.optional
-            for partition in (self.partitions("mixture") if asset.scope == "mixture" else [""])
-            for used in self.step(Node(asset.name, partition)).uses
-        }
+    def adopt(self, changes: Changes, may_be_empty: bool = False, save: bool = True) -> Context:
+        """Nothing is saved, and no store is made, unless the changes pass every check."""
+        context = changes.checked(self.store, may_be_empty)
+        if cron := context[AUTOMATION].schedule:
+            from corpusmill.orchestration.automation import check_cron
 
-    def step(self, node: Node) -> Step:
-        match node.asset:
-            case "raw_documents":
-                return self._read_step(node)
-            case "sampling_manifest":
-                return sampling_manifest.step(
-                    self.settings.mixtures[node.partition], self.set_aside
-                )
-            case "training_shards":
-                return training_shards.step(self.settings.mixtures[node.partition], self.tokenizer)
-            case "quality_model":
-                quality, threads = self.settings.quality, self.compute.threads
-                return quality_model.step(quality, self._encoder(), self.store, threads)
-            case "codebook":
-                return codebook.step(self.settings.codebook, self._encoder())
-        if node.asset not in self._steps:
-            self._steps[node.asset] = self._shared_step(node.asset)
-        return self._steps[node.asset]
+            check_cron(cron)
+        if save:
+            changes.save(self.store)
+        return context
 
-    def _shared_step(self, asset: str) -> Step:
-        """The step of an asset that treats all its partitions alike."""
-        settings, store = self.settings, self.store
-        match asset:
-            case "op_programs":
-                return op_programs.step(settings.refiner, store)
-            case "refined_corpus":
-                return refined_corpus.step(self.tokenizer)
-            case "embeddings":
-                return embeddings.step(settings.encoder, store, self.compute.threads, self._backlog)
-            case "encoder_model":
-                return encoder_model.step(settings.encoder, store, self.compute.threads)
-            case "quality_scores":
-                return quality_scores.step(settings.quality, store, self.compute.threads)
-            case "pool_diagnostics":
-                return pool_diagnostics.step()
-            case "bucket_profiles":
-                return bucket_profiles.step()
-            case "doremi_weights":
-                return doremi_weights.step(settings.proxy, self.set_aside)
-            case "proxy_evaluation":
-                return proxy_evaluation.step(settings.proxy, self.set_aside)
-            case "codes":
-                return codes.step()
-            case "prefix_buckets":
-                return prefix_buckets.step()
-            case "report":
-                return report.step(list(settings.mixtures), self.tokenizer)
-            case "refiner_evaluation":
-                return refiner_evaluation.step(
-                    settings.training, settings.refiner, self.tokenizer, store
-                )
-        return construction.step(asset, settings.training, store)
+    def build(
+        self, targets: Targets, hold: Hold = lambda *_: None, refit: Collection[str] = ()
+    ) -> list[str]:
+        with opening.locked(self.store) as context:
+            states = Planner(context, hold, refit).plan(targets)
+            refuse_outdated_models(states)
+            upkeep.tidy(context)
+            if not any(state.status == "due" for state in states) and not run_markers(self.store):
+                return []
 
-    def _encoder(self) -> Recipe:
-        """What a model that is fitted on vectors is tied to. A student may be new in this run."""
-        step, student = self.step(Node("embeddings")), self.store.published(Node("encoder_model"))
-        encoder: Recipe = step.recipe["encoder"]
-        return encoder | {"student": model_id(student)} if step.uses and student else encoder
+            from corpusmill.orchestration.runner import Runner  # Dagster is slow to import.
 
-    def _backlog(self, node: Node) -> float:
-        sizes = {key: sum(file.size for file in drop.files) for key, drop in self.drops.items()}
-        embedded = {node.partition for node in self.store.nodes("published", "embeddings")}
-        waiting = sum(sizes[key] for key in sizes.keys() - embedded - {node.partition})
-        return 1 + waiting / (sizes.get(node.partition) or math.inf)
+            (runner := Runner(context, hold, refit)).run(targets)
+        if runner.failed:
+            raise WorkFailed(runner.failed)
+        return list(map(str, runner.built))
 
-    def _read_step(self, node: Node) -> Step:
-        if drop := self.drops.get(node.partition):
-            return raw_documents.step(self.settings.input, self.store, drop)
-        stored = self.store.published(node)
-        return Step(stored.recipe if stored else {}, _source_is_gone)
+    def sql(self, text: str) -> pl.DataFrame:
+        """The rows of a DuckDB query over the views."""
+        with query(self.context().store, text) as result:
+            return pl.DataFrame() if result is None else pl.DataFrame(result.pl())
 
+    def encode(self, texts: Iterable[str]) -> NDArray[np.int64]:
+        """(n, stages): the codes that this store gives to documents with these refined texts."""
+        if isinstance(texts, str):
+            raise TypeError("encode takes a list of texts; for a single one, call encode([text])")
+        context = self.context()
+        if not (fitted := self.store.published(Node("codebook"))):
+            raise SettingsError(f"{self.store.root} has no codebook yet. `run` fits one.")
+        refuse_outdated_models([Planner(context).state(fitted.node)])
+        return encode(context, fitted, list(texts))
 
-def _source_is_gone(compute: Compute, node: Node, inputs: list[Version]) -> Output:
-    raise MillError(
-        "Its stored files are lost, and its source is gone. Put the source back, or drop it with "
-        f"`corpusmill forget {node.partition}`."
-    )
+    def report(self) -> Path:
+        """Brings the report up to date with what is published, and builds nothing else."""
+        node = Node(REPORT.name)
+
+        def hold(other: Node, _: object) -> str | None:
+            return None if other == node else "only the report was asked for"
+
+        state = Planner(self.context(), hold).state(node)
+        if state.status == "blocked":
+            raise MillError(f"The report {state.reason}, which `corpusmill run` builds.")
+        if state.status == "due":
+            self.build([node], hold)
+        return self.store.root / FILE
+
+    def forget(self, drop: str) -> None:
+        """Takes out a drop whose source is gone."""
+        with opening.locked(self.store) as context:
+            upkeep.forget(context, drop)
+
+    def gc(self, keep: int | None = None) -> tuple[int, int]:
+        """Removes what nothing published needs, and gives the number of files and of bytes."""
+        from corpusmill.orchestration.erasure import erase_previews
+
+        with opening.locked(self.store) as context:
+            garbage = find_garbage(context, keep)
+            erase_previews(self.store, garbage)  # First, so that a kill cannot skip it.
+            return upkeep.remove(garbage.paths)
+
+    def definitions(self) -> "dg.Definitions":
+        """The assets, jobs, sensors and schedule, to merge with those of a Dagster project."""
+        from corpusmill.orchestration.assembly import definitions
+
+        return definitions(self.store, alone=False)

@@ -1,1 +1,1 @@
-"""The store, its table schemas and its Dagster IO manager."""
+"""The store. `definitions` has the IO manager that publishes to it and loads from it."""

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from io_managers.digests import digest
+from io_managers.digests import checksum, digest
 from io_managers.errors import MillError
 
 BACKUP = "records-backup"
@@ -29,12 +29,19 @@ def sync(path: Path) -> None:
         os.close(descriptor)
 
 
+def seal(folder: Path) -> dict[str, str]:
+    """Syncs a finished folder, ready for `move_in`. Gives its files' checksums by relative path."""
+    for path in (paths := sorted(folder.rglob("*"))):
+        sync(path)
+    return {path.relative_to(folder).as_posix(): checksum(path) for path in paths if path.is_file()}
+
+
 def copies(path: str) -> list[str]:
     twinned = any(PurePosixPath(path).match(pattern) for pattern in TWINNED)
     return [path, f"{BACKUP}/{path}"] if twinned else [path]
 
 
-def _sealed(line: bytes) -> bytes:
+def _signed(line: bytes) -> bytes:
     return b'%s\n"%s"\n' % (line, digest(line).hex().encode())
 
 
@@ -64,7 +71,7 @@ class Folder:
 
     def put_record(self, path: str, record: BaseModel) -> None:
         for copy in copies(path):
-            self.put(copy, _sealed(record.model_dump_json().encode()))
+            self.put(copy, _signed(record.model_dump_json().encode()))
 
     def get(self, path: str, kind: type[Record]) -> Record | None:
         """A damaged record without a twin counts as absent: its work is done again."""
@@ -79,7 +86,7 @@ class Folder:
     def whole_record(self, path: str) -> bytes | None:
         data = self._read(path)
         line = data.partition(b"\n")[0]
-        return line if data == _sealed(line) else None
+        return line if data == _signed(line) else None
 
     def _read(self, path: str) -> bytes:
         try:
@@ -100,4 +107,4 @@ class Folder:
         for path in (path for pattern in TWINNED for path in self.records(pattern)):
             for copy, other in (both := copies(path)), both[::-1]:
                 if not (self.root / copy).exists() and (line := self.whole_record(other)):
-                    self.put(copy, _sealed(line))
+                    self.put(copy, _signed(line))

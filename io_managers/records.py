@@ -2,14 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, SerializeAsAny
 
 from io_managers.digests import key_of
 
 Recipe = dict[str, Any]
-"""All that decides a result besides its inputs: settings, model revisions, a code version."""
+"""All that decides a result besides its inputs: settings, model revisions, an edition."""
+
+EDITION = "code"
+"""The recipe's entry for a number that is raised whenever the same inputs give other rows. Every
+stored key hashes the entry's name, so it keeps the one that format 1 gave it."""
 
 
 class Format(BaseModel):
@@ -34,12 +38,27 @@ class Shard(BaseModel):
     rows: int
 
 
+class Notes(BaseModel):
+    """Facts about a version. An asset that has more of them declares a subclass."""
+
+    model_config = ConfigDict(extra="allow")
+
+    codebook: str | None = None
+    """The id of the codebook whose codes it holds."""
+    folder: str | None = None
+    """The export's folder, relative to the store."""
+
+    @classmethod
+    def of(cls, output: "Output") -> Self:
+        return cls.model_validate(output.notes.model_dump())
+
+
 class Output(BaseModel):
     """The result of some work: the shards of each table, and figures about them."""
 
     tables: dict[str, list[Shard]] = {}
     counts: dict[str, int] = {}
-    notes: dict[str, Any] = {}
+    notes: SerializeAsAny[Notes] = Notes()
 
     @property
     def shards(self) -> list[Shard]:
@@ -83,7 +102,10 @@ class Publication(BaseModel):
 
 
 class Attempt(BaseModel):
-    """Work that began and is not yet in Dagster's log. With no error, it runs or was killed."""
+    """Work that began and is not yet in Dagster's log. With no error, it runs or was killed.
+
+    Its latest try `began`, and had ended `at`, if that is later. Both are file times.
+    """
 
     key: str
     number: int

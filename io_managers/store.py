@@ -11,17 +11,18 @@ whatever can be found is whole, and readers need no lock.
 """
 
 import io
-import time
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from io_managers import schemas
 from io_managers.digests import checksum, digest
 from io_managers.errors import MillError, SettingsError
 from io_managers.folder import Folder
 from io_managers.records import Attempt, Format, Node, Output, Publication, Shard, Version
+from io_managers.tables import Table
 
 FORMAT = 1
 WHOLE_CORPUS = "_"
@@ -55,15 +56,20 @@ class Store(Folder):
 
     # Shards
 
-    def write(self, table: str, frame: pl.DataFrame) -> Shard:
-        buffer = io.BytesIO()
-        schema = schemas.schema(table)
-        frame.select(schema.names()).cast(schema).write_parquet(buffer, compression_level=1)
+    def write(self, table: Table, rows: pl.DataFrame | Sequence[Any]) -> Shard:
+        buffer, frame = io.BytesIO(), table.frame(rows)
+        frame.write_parquet(buffer, compression_level=1)
         data = buffer.getvalue()
-        shard = self._shard(table, digest(data).hex(), frame.height)
+        shard = self._shard(table.name, digest(data).hex(), frame.height)
         if not (self.root / shard.path).exists():
             self.put(shard.path, data)
         return shard
+
+    def write_all(
+        self, tables: Mapping[Table, pl.DataFrame | Sequence[Any]]
+    ) -> dict[str, list[Shard]]:
+        """One shard for each table."""
+        return {table.name: [self.write(table, rows)] for table, rows in tables.items()}
 
     def adopt(self, table: str, scratch: Path, rows: int) -> Shard:
         """Takes in a Parquet file that was written to a `scratch` name."""
@@ -87,7 +93,7 @@ class Store(Folder):
 
     def holds(self, output: Output) -> bool:
         """An export that `verify` has marked is not held, though its files stay for a trainer."""
-        if "folder" in output.notes and (self.root / output.notes["folder"] / DAMAGE_MARK).exists():
+        if output.notes.folder and (self.root / output.notes.folder / DAMAGE_MARK).exists():
             return False
         return all((self.root / shard.path).exists() for shard in output.shards)
 
@@ -160,14 +166,33 @@ class Store(Folder):
     # Unfinished work
 
     def begin(self, node: Node, key: str) -> None:
-        last = self.attempt(node)
-        now = time.time()
-        number, began = (last.number + 1, last.began) if last and last.key == key else (1, now)
-        self._put_attempt(node, Attempt(key=key, number=number, began=began, at=now))
+        """A further try at the same work takes over what the last one saved."""
+        last, now, number = self.attempt(node), self._now(), 1
+        if last and last.key == key:
+            number += last.number
+            for file in self.saved_by(last):
+                file.touch()
+        self._put_attempt(node, Attempt(key=key, number=number, began=now, at=now))
 
     def fail(self, node: Node, error: str) -> None:
         if attempt := self.attempt(node):
-            self._put_attempt(node, attempt.model_copy(update={"error": error, "at": time.time()}))
+            self._put_attempt(node, attempt.model_copy(update={"error": error, "at": self._now()}))
+
+    def close_attempts(self) -> None:
+        """For a writer that has just begun: any attempt that seems to run was killed."""
+        for node in self.nodes("attempts"):
+            if (
+                (attempt := self.attempt(node))
+                and attempt.at == attempt.began
+                and not attempt.error
+            ):
+                self._put_attempt(node, attempt.model_copy(update={"at": self._now()}))
+
+    def saved_by(self, attempt: Attempt) -> list[Path]:
+        """Its receipts and checkpoints. One writer works at a time, so their times tell."""
+        end = attempt.at if attempt.error or attempt.at > attempt.began else math.inf
+        files = (*self.root.glob("receipts/*"), *self.root.glob("checkpoints/*"))
+        return [file for file in files if attempt.began <= file.stat().st_mtime <= end]
 
     def finish(self, node: Node) -> None:
         self.remove_record(_path("attempts", node))
@@ -178,6 +203,10 @@ class Store(Folder):
     def failures(self) -> dict[Node, Attempt]:
         attempts = {node: self.attempt(node) for node in self.nodes("attempts")}
         return {node: attempt for node, attempt in attempts.items() if attempt and attempt.error}
+
+    def _now(self) -> float:
+        (folder := self.scratch().parent).touch()
+        return folder.stat().st_mtime
 
     def _put_attempt(self, node: Node, attempt: Attempt) -> None:
         self.put_record(_path("attempts", node), attempt)

@@ -1,1 +1,1 @@
-"""What lies outside the process: drops, models, DuckDB and the machine's cores."""
+"""What the assets work with. `definitions` has the Dagster resource."""

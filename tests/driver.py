@@ -9,9 +9,12 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
 import pytest
 
+from corpusmill import Mill
 from corpusmill.cli import main
+from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.views import open_views
 from io_managers.store import Store
 
@@ -19,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "drops"
 DATA = ROOT.parent / "shared" / "data"
 COMMAND = str(Path(sys.executable).with_name("corpusmill"))
+TABLES = {table.name: table for asset in ASSETS.values() for table in asset.tables}
 VIEWS = ("documents", "rejects", "refined", "codes", "buckets", "manifests")
 
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public corpora are not here")
@@ -68,6 +72,20 @@ class Driver:
     @property
     def store(self):
         return Store(self.root)
+
+    @property
+    def api(self):
+        return Mill(self.root)
+
+    def files_holding(self, text):
+        """Parquet files are searched as rows, and all others as bytes."""
+        found = []
+        for file in filter(Path.is_file, self.root.rglob("*")):
+            data = file.read_bytes()
+            if data.startswith(b"PAR1"):
+                data = str(pl.read_parquet(data).rows()).encode()
+            found += [str(file.relative_to(self.root))] if text.encode() in data else []
+        return found
 
     def __call__(self, *arguments, status=0):
         out, err = io.StringIO(), io.StringIO()

@@ -10,6 +10,7 @@ import polars as pl
 from hermes_assets.sampler.candidates import SetAside
 from hermes_assets.sampler.settings import MixtureSettings
 from hermes_assets.steps import prefix_buckets, sampling_manifest
+from hermes_assets.steps.codes import CODES
 from io_managers.digests import digest, key_of
 from io_managers.records import Node, Version
 from io_managers.store import Store
@@ -39,9 +40,9 @@ class Corpus:
     def __init__(self, folder, codes):
         self.codes, self.store = codes, Store(folder)
         self.compute = Compute(self.store, ComputeSettings())
-        tables = {"codes": [self.store.write("codes", codes)]}
+        tables = {"codes": [self.store.write(CODES, codes)]}
         coded = self._save(Node("codes", "d"), [], tables=tables, notes={"codebook": "b"})
-        self.buckets = self.build("prefix_buckets", prefix_buckets.step(), [coded])
+        self.buckets = self.build("prefix_buckets", prefix_buckets.ASSET.step(None, ""), [coded])
 
     def _save(self, node, inputs, **output):
         keys = [version.key for version in inputs]
@@ -56,7 +57,7 @@ class Corpus:
 
     def draw(self, set_aside=NOTHING_ASIDE, **settings):
         """The manifest and the pools of a mixture."""
-        step = sampling_manifest.step(MixtureSettings(**settings), set_aside)
+        step = sampling_manifest.draw_step(MixtureSettings(**settings), set_aside)
         version = self.build("sampling_manifest", step, [self.buckets])
         return self.store.table(version, "manifest"), self.store.table(version, "pools")
 

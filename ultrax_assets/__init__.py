@@ -5,7 +5,6 @@ Importing this package is cheap: NumPy, rapidfuzz and the built-in refiner load 
 
 from collections.abc import Iterable
 
-from ultrax_assets.programs.calls import program_text
 from ultrax_assets.programs.executor import Refinement, Skipped, apply_program
 
 __all__ = ["Refinement", "Skipped", "apply_program", "derive_program", "refine"]
@@ -13,9 +12,9 @@ __all__ = ["Refinement", "Skipped", "apply_program", "derive_program", "refine"]
 
 def derive_program(raw: str, clean: str) -> str:
     """A short program that turns `raw` into exactly `clean`, with CRLF and CR read as LF."""
-    from ultrax_assets.programs.derivation import derive_calls
+    from ultrax_assets.programs.derivation import derive_program as derive
 
-    return program_text(derive_calls(raw, clean))
+    return derive(raw, clean)
 
 
 def refine(texts: Iterable[str]) -> list[Refinement]:

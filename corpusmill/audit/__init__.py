@@ -1,4 +1,1 @@
-"""`explain` and `diff`: why a document is in a mixture, and why two mixtures differ.
-
-Both gather plain values, which are their JSON. `explanation` and `difference` print them.
-"""
+"""`explain`, `diff` and `verify`. They gather plain values, which the command line prints."""

@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.graph import ASSETS, ORDER
+from corpusmill.engine.planner import RECIPE_WORDS
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.models.frozen import model_id
-
-NAMES = {"code": "code version", "excluded": "exclusion list"}
 
 
 def causes(store: Store, first: Version, second: Version) -> list[dict[str, Any]]:
     """In the order of the pipeline. A side that lacks the drop, model or setting has None."""
     a, b = _making(store, first), _making(store, second)
-    order = list(ASSETS)
     return [
         {"kind": kind, "asset": asset, "name": name, "a": a.get(key), "b": b.get(key)}
-        for key in sorted({*a, *b}, key=lambda key: (order.index(key[1]), key))
+        for key in sorted({*a, *b}, key=lambda key: (ORDER[key[1]], key))
         for kind, asset, name in [key]
         if a.get(key) != b.get(key) and not (kind == "file" and _drop_differs(key, a, b))
     ]
@@ -51,4 +49,4 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{name}.")
         else:
-            yield prefix + NAMES.get(name, name), value
+            yield prefix + RECIPE_WORDS.get(name, name), value

@@ -8,10 +8,10 @@ from corpusmill.audit.causes import causes
 from corpusmill.audit.fates import FATES, create_fates, open_corpus
 from corpusmill.audit.keywords import bucket_keywords
 from corpusmill.audit.versions import find_manifest, label
-from corpusmill.mill import Mill
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.compute.duck import create_view, open_tables
+from resources.compute.duck import open_tables, scan
+from resources.steps.context import Context
 
 # The other manifest's documents that this one lacks, by what became of them here.
 LACKING = """
@@ -50,26 +50,26 @@ TOKENS_BY = """
 """
 
 
-def compare(mill: Mill, first: str, second: str) -> dict[str, Any]:
+def compare(context: Context, first: str, second: str) -> dict[str, Any]:
     """Buckets of two codebooks mean different things, so between those `buckets` is None."""
-    store = mill.store
+    store = context.store
     a, b = find_manifest(store, first), find_manifest(store, second)
-    with open_tables(mill.compute, {}) as db:
+    with open_tables(context.compute, {}) as db:
         for side, manifest in {"a": a, "b": b}.items():
             for table in ("manifest", "codes", "documents"):
-                create_view(db, f"{table}_{side}", store, table, store.shards([manifest], table))
+                scan(db, store, store.shards([manifest], table)).create_view(f"{table}_{side}")
             db.execute(DRAWN.format(side=side))
         shared = db.sql(SHARED).pl().row(0, named=True)
         drops, buckets = (db.sql(TOKENS_BY.format(column=c)).pl() for c in ("drop_name", "c1"))
-    comparable = a.notes["codebook"] == b.notes["codebook"]
+    comparable = a.notes.codebook == b.notes.codebook
     change = pl.col("b") / pl.col("b").sum() - pl.col("a") / pl.col("a").sum()
     return {
         "a": _size(a),
         "b": _size(b),
         "causes": causes(store, a, b),
         "shared": shared,
-        "out": _lacking(mill, b, a),
-        "in": _lacking(mill, a, b),
+        "out": _lacking(context, b, a),
+        "in": _lacking(context, a, b),
         "drops": drops.to_dicts(),
         "buckets": _with_keywords(store, buckets, b).to_dicts() if comparable else None,
         "moved_share": buckets.select(change.clip(0).sum()).item() if comparable else None,
@@ -84,14 +84,14 @@ def _size(manifest: Version) -> dict[str, Any]:
     }
 
 
-def _lacking(mill: Mill, manifest: Version, other: Version) -> list[dict[str, Any]]:
-    with open_corpus(mill, manifest) as db:
-        create_fates(db, mill.store, manifest)
-        create_view(db, "other", mill.store, "manifest", other.tables["manifest"])
+def _lacking(context: Context, manifest: Version, other: Version) -> list[dict[str, Any]]:
+    with open_corpus(context, manifest) as db:
+        create_fates(db, context.store, manifest)
+        scan(db, context.store, other.tables["manifest"]).create_view("other")
         return [row | {"reason": FATES[row["fate"]]} for row in db.sql(LACKING).pl().to_dicts()]
 
 
 def _with_keywords(store: Store, buckets: pl.DataFrame, manifest: Version) -> pl.DataFrame:
-    keywords = bucket_keywords(store, manifest.notes["codebook"]).filter(level="L1")
+    keywords = bucket_keywords(store, manifest.notes.codebook).filter(level="L1")
     named = buckets.join(keywords["c1", "keywords"], on="c1", how="left", maintain_order="left")
     return named.with_columns(pl.col("keywords").fill_null([]))

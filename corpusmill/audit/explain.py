@@ -12,32 +12,30 @@ import polars as pl
 
 from corpusmill.audit.fates import FATES, fates_of
 from corpusmill.audit.keywords import bucket_keywords
-from corpusmill.audit.offsets import in_context, locate
+from corpusmill.audit.offsets import in_place, locate
 from corpusmill.audit.versions import find_export, label, manifest_of
 from corpusmill.engine.graph import ASSETS
-from corpusmill.engine.published import Published
-from corpusmill.mill import Mill
-from hermes_assets.checks import bucket_name
+from corpusmill.engine.published import Published, Steps, steps_of
+from hermes_assets.sampler.pools import bucket_name
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Version
-from io_managers.schemas import CODE
 from io_managers.store import Store
+from io_managers.tables import CODE
 from resources.progress import log
+from resources.steps.context import Context
 
 Facts = dict[str, Any]
 
 
 class Place(NamedTuple):
-    """`steps` are the versions of the document's drop, by asset."""
-
     doc_id: str
-    steps: dict[str, Version]
+    steps: Steps
     shard: int
 
 
-def by_id(mill: Mill, identifier: str, most: int) -> list[Facts]:
-    published = Published(mill.store)
-    places = _find(mill.store, published.drops.values(), identifier)
+def by_id(context: Context, identifier: str, most: int) -> list[Facts]:
+    published = Published(context.store)
+    places = _find(context.store, published.drops.values(), identifier)
     if not places:
         raise SettingsError(
             f"No document has the doc_id or source_id {identifier}. A rejected row has neither: "
@@ -47,20 +45,21 @@ def by_id(mill: Mill, identifier: str, most: int) -> list[Facts]:
         log.warning(
             "%d documents have that id. These are the first %d: see --most.", len(places), most
         )
-    return _explain(mill, places[:most], published.current("sampling_manifest"))
+    return _explain(context, places[:most], published.current("sampling_manifest"))
 
 
-def by_token(mill: Mill, mixture: str | None, offset: int) -> Facts:
+def by_token(context: Context, mixture: str | None, offset: int) -> Facts:
     """The document as it was when the export was written, for as long as the store holds that."""
-    store, names = mill.store, list(mill.settings.mixtures)
+    store, names = context.store, list(context.partitions("mixture"))
     if not mixture and len(names) != 1:
         raise SettingsError(f"Say whose export with --mixture: {', '.join(names)}.")
     export = find_export(store, mixture or names[0])
     manifest = manifest_of(store, export)
-    token = locate(mill, export, manifest, offset)
+    token = locate(context, export, manifest, offset)
     doc_id, published = token.pop("doc_id"), Published(store)
-    heads = store.ancestors([manifest], "codes") if manifest else published.drops.values()
-    places = [place for place in _find(store, heads, doc_id) if place.doc_id == doc_id]
+    heads = store.ancestors([manifest], "codes") if manifest else []
+    drops = [steps_of(store, head) for head in heads] or published.drops.values()
+    places = [place for place in _find(store, drops, doc_id) if place.doc_id == doc_id]
     if not places:
         raise SettingsError(
             f"Token {offset:,} lies in document {doc_id}, row {token['row']:,} of {export}. "
@@ -69,18 +68,17 @@ def by_token(mill: Mill, mixture: str | None, offset: int) -> Facts:
     if manifest is None:
         log.warning("`corpusmill gc` has removed this export's lineage. This is today's.")
     manifests = [manifest] if manifest else published.current("sampling_manifest")
-    (facts,) = _explain(mill, places, manifests)
+    (facts,) = _explain(context, places, manifests)
     if manifest:
         refined = places[0].steps["refined_corpus"]
-        token |= in_context(refined, facts["refinement"]["text"], token["position"])
+        token |= in_place(refined, facts["refinement"]["text"], token["position"])
     return {"token": token, **facts}
 
 
-def _find(store: Store, heads: Iterable[Version], identifier: str) -> list[Place]:
+def _find(store: Store, drops: Iterable[Steps], identifier: str) -> list[Place]:
     identifier = identifier.encode(errors="replace").decode()  # Stray bytes on the command line.
     places = []
-    for head in heads:
-        steps = {version.node.asset: version for version in store.lineage([head])}
+    for steps in drops:
         for number, shard in enumerate(steps["raw_documents"].tables.get("documents", [])):
             ids = store.read(shard, ["doc_id", "source_id"])
             matches = (ids["doc_id"] == identifier) | (ids["source_id"] == identifier)
@@ -88,9 +86,11 @@ def _find(store: Store, heads: Iterable[Version], identifier: str) -> list[Place
     return sorted(places, key=lambda place: place.doc_id != identifier)
 
 
-def _explain(mill: Mill, places: Sequence[Place], manifests: Sequence[Version]) -> list[Facts]:
-    store = mill.store
-    fates = fates_of(mill, manifests, [place.doc_id for place in places])
+def _explain(
+    context: Context, places: Sequence[Place], manifests: Sequence[Version]
+) -> list[Facts]:
+    store = context.store
+    fates = fates_of(context, manifests, [place.doc_id for place in places])
     documents = [_document(store, place) for place in places]
     for facts in documents:
         was_removed = (facts["refinement"] or {}).get("outcome") == "removed"
@@ -108,7 +108,7 @@ def _document(store: Store, place: Place) -> Facts:
     def row(asset: str) -> Facts | None:
         if (version := place.steps.get(asset)) is None:
             return None
-        rows = store.read(version.tables[ASSETS[asset].table][place.shard])
+        rows = store.read(version.tables[ASSETS[asset].tables[0].name][place.shard])
         return next(rows.filter(doc_id=place.doc_id).iter_rows(named=True), None)
 
     raw = row("raw_documents") or {}
@@ -123,15 +123,19 @@ def _document(store: Store, place: Place) -> Facts:
         and refined
         and {
             "refiner": written["refiner"],
+            "editors": [
+                editor.partition(":")[0]
+                for editor in place.steps["refined_corpus"].recipe.get("editors", [])
+            ],
             "outputs": written["outputs"],
             **{name: refined[name] for name in ("program", "skipped", "outcome", "tokens", "text")},
         },
-        "code": coded and _code(store, coded, place.steps["codes"].notes["codebook"]),
+        "code": coded and _code(store, coded, place.steps["codes"].notes.codebook),
         "steps": [_step(store, place.steps[asset]) for asset in ASSETS if asset in place.steps],
     }
 
 
-def _code(store: Store, coded: Facts, codebook: str) -> Facts:
+def _code(store: Store, coded: Facts, codebook: str | None) -> Facts:
     own = bucket_keywords(store, codebook).filter(
         pl.col("c1") == coded["c1"], (pl.col("c2") == coded["c2"]).fill_null(True)
     )

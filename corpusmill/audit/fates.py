@@ -2,20 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib.resources import files
 from typing import Any
 
 import polars as pl
 
-from corpusmill.mill import Mill
-from hermes_assets.sampler.candidates import SetAside, open_candidates
+from hermes_assets.sampler.candidates import SetAside, open_candidates, read_set_aside
 from hermes_assets.sampler.pools import rank
 from hermes_assets.sampler.settings import MixtureSettings
 from io_managers.errors import SettingsError
 from io_managers.records import Version
-from io_managers.schemas import CODE
 from io_managers.store import Store
-from resources.compute.duck import Connection, create_view
+from io_managers.tables import CODE
+from resources.compute.duck import Connection, scan, sql_beside
+from resources.steps.context import Context
 
 FATES = {
     "drawn": "drawn",
@@ -43,14 +42,15 @@ ASKED = "FROM asked JOIN fates ON doc_id = coalesce(duplicate_of, id)"
 
 
 @contextmanager
-def open_corpus(mill: Mill, manifest: Version) -> Iterator[Connection]:
+def open_corpus(context: Context, manifest: Version) -> Iterator[Connection]:
     """The candidates as they were when the manifest was drawn."""
     set_aside = SetAside(manifest.recipe["held_out"], [])
     known = "excluded_tokens" not in manifest.counts
     with suppress(SettingsError):
-        if not known and mill.set_aside.recipe["excluded"] == manifest.recipe["excluded"]:
-            set_aside, known = set_aside._replace(excluded_ids=mill.set_aside.excluded_ids), True
-    with open_candidates(mill.compute, [manifest], set_aside) as db:
+        today = set_aside if known else context.once(read_set_aside)
+        if not known and today.recipe["excluded"] == manifest.recipe["excluded"]:
+            set_aside, known = set_aside._replace(excluded_ids=today.excluded_ids), True
+    with open_candidates(context.compute, [manifest], set_aside) as db:
         db.execute("SET VARIABLE exclusions_known = ?", [known])
         yield db
 
@@ -60,12 +60,12 @@ def create_fates(db: Connection, store: Store, manifest: Version) -> None:
     pools = rank(db, MixtureSettings(**settings))[0].select("pool", *CODE)
     stored = store.read(manifest.tables["pools"][0])
     db.register("pools", pools.join(stored, on=CODE, nulls_equal=True))
-    create_view(db, "manifest", store, "manifest", manifest.tables["manifest"])
-    db.execute(files(__package__).joinpath("fates.sql").read_text())
+    scan(db, store, manifest.tables["manifest"]).create_view("manifest")
+    db.execute(sql_beside(__file__, "fates"))
 
 
 def fates_of(
-    mill: Mill, manifests: Sequence[Version], doc_ids: Sequence[str]
+    context: Context, manifests: Sequence[Version], doc_ids: Sequence[str]
 ) -> dict[tuple[str, str], dict[str, Any]]:
     """By manifest key and doc_id. A duplicate has the fate of the document that stands for it."""
     alike: dict[object, list[Version]] = {}
@@ -74,10 +74,10 @@ def fates_of(
         alike.setdefault(corpus, []).append(manifest)
     found: dict[tuple[str, str], dict[str, Any]] = {}
     for group in alike.values():
-        with open_corpus(mill, group[0]) as db:
+        with open_corpus(context, group[0]) as db:
             db.register("wanted", pl.DataFrame({"doc_id": doc_ids}))
             db.execute(NARROW)
             for manifest in group:
-                create_fates(db, mill.store, manifest)
+                create_fates(db, context.store, manifest)
                 found |= {(manifest.key, row["id"]): row for row in db.sql(ASKED).pl().to_dicts()}
     return found

@@ -2,14 +2,14 @@
 
 import polars as pl
 
-from io_managers import schemas
+from hermes_assets.steps.bucket_profiles import PROFILES
 from io_managers.records import Node
 from io_managers.store import Store
 
 
-def bucket_keywords(store: Store, codebook: str) -> pl.DataFrame:
+def bucket_keywords(store: Store, codebook: str | None) -> pl.DataFrame:
     """The published profiles, or none if they are of another codebook."""
     profiles = store.published(Node("bucket_profiles"))
-    if profiles and profiles.notes["codebook"] == codebook:
+    if profiles and profiles.notes.codebook == codebook:
         return store.read(profiles.tables["profiles"][0], ["level", "c1", "c2", "keywords"])
-    return pl.DataFrame(schema=schemas.schema("profiles"))
+    return PROFILES.frame()

@@ -5,15 +5,15 @@ from typing import Any
 
 import polars as pl
 
-from corpusmill.mill import Mill
-from hermes_assets.sql import query
+from hermes_assets.export.parquet import shuffled
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Version
 from resources.compute.duck import open_tables
 from resources.models.hub import Model
 from resources.models.token_counts import load_tokenizer
+from resources.steps.context import Context
 
-CONTEXT = 60
+AROUND = 60
 # The export's own query then gives its order without reading any text.
 WITHOUT_TEXT = """
     CREATE VIEW documents AS SELECT doc_id, NULL AS drop_name, NULL AS source_id FROM manifest;
@@ -21,11 +21,11 @@ WITHOUT_TEXT = """
 """
 
 
-def locate(mill: Mill, export: Path, manifest: Version | None, offset: int) -> dict[str, Any]:
+def locate(context: Context, export: Path, manifest: Version | None, offset: int) -> dict[str, Any]:
     """`row` counts from 0 through the whole export, and is also Megatron's sequence number."""
     rows = tokens = 0
     for part in sorted(export.glob("parquet/part-*.parquet")) or [export / "megatron"]:
-        uses = _read(part) if part.suffix else _replay(mill, export, manifest)
+        uses = _read(part) if part.suffix else _replay(context, export, manifest)
         ends = uses["tokens"].cum_sum() + tokens
         if (row := int((ends <= offset).sum())) < len(uses):
             return {
@@ -49,25 +49,25 @@ def _read(part: Path) -> pl.DataFrame:
             raise MillError(f"{part} is damaged.") from error
 
 
-def _replay(mill: Mill, export: Path, manifest: Version | None) -> pl.DataFrame:
+def _replay(context: Context, export: Path, manifest: Version | None) -> pl.DataFrame:
     if manifest is None:
         raise MillError(
             f"{export} has no Parquet files to name its documents, and `corpusmill gc` has "
             "removed its manifest."
         )
-    with open_tables(mill.compute, {"manifest": manifest.tables["manifest"]}) as db:
+    with open_tables(context.compute, {"manifest": manifest.tables["manifest"]}) as db:
         db.execute(WITHOUT_TEXT)
-        order = db.sql(query("shuffled"), params={"seed": manifest.recipe["seed"]})
+        order = shuffled(db, manifest.recipe["seed"])
         return pl.DataFrame(order.select("doc_id", "tokens").pl())
 
 
-def in_context(refined: Version, text: str, position: int) -> dict[str, str | None]:
+def in_place(refined: Version, text: str, position: int) -> dict[str, str | None]:
     """The token's characters and those around it. The end-of-text token has none."""
     model = Model(refined.about["tokenizer_name"], refined.recipe["tokenizer"])
     spans = load_tokenizer(model).encode(text, add_special_tokens=False).offsets
     start, end = spans[position] if position < len(spans) else (len(text), len(text))
     return {
-        "before": text[max(0, start - CONTEXT) : start],
+        "before": text[max(0, start - AROUND) : start],
         "text": text[start:end] if position < len(spans) else None,
-        "after": text[end : end + CONTEXT],
+        "after": text[end : end + AROUND],
     }

@@ -9,16 +9,17 @@ from typing import TypeVar
 import polars as pl
 
 from corpusmill.audit.files import Damage
-from corpusmill.mill import Mill
-from hermes_assets.checks import miscoded
+from corpusmill.engine.graph import step_of
 from hermes_assets.export.megatron import INDEX, read_lengths
 from hermes_assets.steps import codebook
+from hermes_assets.steps.codes import miscoded
 from io_managers.digests import digest
 from io_managers.records import Shard, Version
-from resources.compute.duck import create_view, open_tables
+from resources.compute.duck import open_tables, scan
 from resources.progress import advance, log, track
-from ultrax_assets import apply_program
-from ultrax_assets.checks import ledger_balances
+from resources.steps.context import Context
+from ultrax_assets.programs.executor import apply_program
+from ultrax_assets.steps.refined_corpus import ledger_balances
 
 SAMPLE_SHARDS, SAMPLE_ROWS, SAMPLE_MIXTURES = 32, 256, 2
 
@@ -42,7 +43,7 @@ OTHER_TEXT = """
 class Replay:
     """The sample is another each time, so that regular checks cover more and more."""
 
-    mill: Mill
+    context: Context
     full: bool
     done: Counter[str] = field(default_factory=Counter)
 
@@ -68,7 +69,7 @@ class Replay:
 
     def _ledger(self, refined: Version) -> Iterator[Damage]:
         self.done["ledgers"] += 1
-        passed, message, _ = ledger_balances(self.mill.store, refined)
+        passed, message, _ = ledger_balances(self.context.store, refined)
         if not passed:
             for shard in refined.shards:
                 yield Damage(shard.path, f"is in a ledger that is off: {message[:-1]}", refined)
@@ -80,7 +81,7 @@ class Replay:
         table: str,
         fault_of: Callable[[Version, Shard, Shard], str | None],
     ) -> Iterator[Damage]:
-        store = self.mill.store
+        store = self.context.store
         pairs = [
             (version, before, after)
             for version in versions
@@ -97,8 +98,10 @@ class Replay:
                 advance(1)
 
     def _program(self, version: Version, documents: Shard, refined: Shard) -> str | None:
-        raws = self.mill.store.read(documents, ["text"], self._rows)["text"]
-        rows = self.mill.store.read(refined, ["doc_id", "program", "text", "text_hash"], self._rows)
+        raws = self.context.store.read(documents, ["text"], self._rows)["text"]
+        rows = self.context.store.read(
+            refined, ["doc_id", "program", "text", "text_hash"], self._rows
+        )
         self.done["programs"] += len(rows)
         for raw, (doc_id, program, text, text_hash) in zip(raws, rows.iter_rows(), strict=True):
             replayed = apply_program(raw, program).text
@@ -107,34 +110,34 @@ class Replay:
         return None
 
     def _code(self, version: Version, embeddings: Shard, codes: Shard) -> str | None:
-        store = self.mill.store
+        store = self.context.store
         book = codebook.load(store, *store.ancestors([version], "codebook"))
         self.done["codes"] += min(codes.rows, self._rows or codes.rows)
         wrong = miscoded(store, book, embeddings, codes, self._rows)
         return f"has a code for {wrong[0]} that the codebook does not give" if wrong else None
 
     def _manifest(self, manifest: Version) -> Iterator[Damage]:
-        mill, node = self.mill, manifest.node
+        context, node = self.context, manifest.node
         if (
-            node.partition not in mill.settings.mixtures
-            or mill.step(node).recipe != manifest.recipe
+            node.partition not in context.partitions("mixture")
+            or step_of(context, node).recipe != manifest.recipe
         ):
             log.warning("%s was drawn with earlier settings, so it is not replayed.", node)
             return
         self.done["manifests"] += 1
-        inputs = list(map(mill.store.version, manifest.inputs))
-        again = mill.step(node).build(mill.compute, node, inputs)
-        with open_tables(mill.compute, {"manifest": manifest.tables["manifest"]}) as db:
-            create_view(db, "again", mill.store, "manifest", again.tables["manifest"])
+        inputs = list(map(context.store.version, manifest.inputs))
+        again = step_of(context, node).build(context.compute, node, inputs)
+        with open_tables(context.compute, {"manifest": manifest.tables["manifest"]}) as db:
+            scan(db, context.store, again.tables["manifest"]).create_view("again")
             for (doc_id,) in db.sql(DIFFERENT_ROWS.format("manifest", "again")).fetchall():
                 fault = f"is not what its settings draw: it differs at {doc_id}"
                 yield Damage(manifest.tables["manifest"][0].path, fault, manifest)
 
     def _export(self, export: Version) -> Iterator[Damage]:
-        store, folder = self.mill.store, export.notes["folder"]
+        store, folder = self.context.store, str(export.notes.folder)
         self.done["exports"] += 1
         tables = {table: store.shards([export], table) for table in ("export", "manifest", "codes")}
-        with open_tables(self.mill.compute, tables) as db:
+        with open_tables(self.context.compute, tables) as db:
             if tables["export"]:
                 db.execute(EXPORTED)
                 rows = export.rows("export") if self.full else SAMPLE_SHARDS * SAMPLE_ROWS

@@ -1,46 +1,47 @@
 """`corpusmill verify`: finds what is damaged, and marks it so that the next run rebuilds it."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from corpusmill.audit.files import Damage, damaged_records, damaged_shards, known_versions
 from corpusmill.audit.replay import Replay
-from corpusmill.cli.terminal import say
-from corpusmill.engine.graph import ASSETS
-from corpusmill.engine.locks import writing
-from corpusmill.mill import Mill
-from io_managers.errors import MillError
+from corpusmill.engine.graph import ASSETS, in_use
+from corpusmill.engine.opening import locked
 from io_managers.folder import BACKUP, copies
 from io_managers.store import DAMAGE_MARK, Store
+from resources.steps.context import Context
 
 
-def verify(mill: Mill, full: bool) -> None:
-    store = mill.store
-    with writing(store):
-        found = list(damaged_records(store))
+class Verdict(NamedTuple):
+    """`replayed` is None where damage was found first. Each damage comes with its remedy."""
+
+    files: int
+    replayed: Mapping[str, int] | None
+    found: list[tuple[Damage, str]]
+
+
+def verify(store: Store, full: bool) -> Verdict:
+    with locked(store) as context:
+        found, replayed = list(damaged_records(store)), None
         versions, lost = known_versions(store)
-        found += [*lost, *damaged_shards(mill.compute, versions)]
-        files = len({shard.path for version in versions for shard in version.shards})
-        say(f"Checked the store's records, and the checksums of {files:,} files.")
+        found += [*lost, *damaged_shards(context.compute, versions)]
         if not found:  # A replay of damaged files would blame the whole ones that follow them.
-            replay = Replay(mill, full)
-            found = list(replay.run(versions))
-            done = ", ".join(f"{count:,} {what}" for what, count in replay.done.items())
-            say(f"Replayed {done or 'nothing'}.")
+            replay = Replay(context, full)
+            found, replayed = list(replay.run(versions)), replay.done
         paths = {damage.path for damage in found}
-        remedies = [_remedy(mill, damage, paths) for damage in found]
-        for damage, remedy in zip(found, remedies, strict=True):
+        remedies = [(damage, _remedy(context, damage, paths)) for damage in found]
+        for damage in found:
             _mark(store, damage)
-            of = f" of {damage.version.node}" if damage.version else ""
-            say(f"{damage.path}{of} {damage.fault}. {remedy}", "red")
-    if found:
-        raise MillError(f"Damaged files: {len(found):,}.")
-    say("Nothing is damaged.")
+    return Verdict(
+        len({s.path for version in versions for s in version.shards}), replayed, remedies
+    )
 
 
 def _mark(store: Store, damage: Damage) -> None:
     """An export's files stay, since a trainer may be reading them. Others move to damaged/."""
     path = store.root / damage.path
-    if damage.version and (folder := damage.version.notes.get("folder")):
+    if damage.version and (folder := damage.version.notes.folder):
         if (store.root / folder).exists():
             with (store.root / folder / DAMAGE_MARK).open("a", encoding="utf-8") as mark:
                 mark.write(f"{damage.path} {damage.fault}\n")
@@ -48,7 +49,7 @@ def _mark(store: Store, damage: Damage) -> None:
         store.move_in(path, f"damaged/{damage.path}")
 
 
-def _remedy(mill: Mill, damage: Damage, damaged: set[str]) -> str:
+def _remedy(context: Context, damage: Damage, damaged: set[str]) -> str:
     version = damage.version
     if version is None:
         if damage.lost:
@@ -58,13 +59,13 @@ def _remedy(mill: Mill, damage: Damage, damaged: set[str]) -> str:
     node, asset = version.node, ASSETS[version.node.asset]
     if asset.frozen and all(shard.path in damaged for shard in version.shards):
         return "It is lost, with its copy. Restore it from a backup, or run `corpusmill refit`."
-    if node.asset == "raw_documents" and node.partition not in mill.drops:
+    if node.asset == "raw_documents" and node.partition not in context.drops:
         return (
             "It is lost, since its source is gone. Put the source back, or run "
             f"`corpusmill forget {node.partition}`."
         )
-    if mill.store.published(node) != version:
+    if context.store.published(node) != version:
         return "It is lost: it belongs to an earlier version, which an outdated result still names."
-    if asset.optional and node.asset not in mill.optional_assets_in_use():
+    if node.asset not in in_use(context):
         return f"`corpusmill run --until {node.asset}` rebuilds it."
-    return f"The next run {'writes a new export' if 'folder' in version.notes else 'rebuilds it'}."
+    return f"The next run {'writes a new export' if version.notes.folder else 'rebuilds it'}."

@@ -31,7 +31,7 @@ def find_export(store: Store, reference: str) -> Path:
         _published(store, reference)
         export = store.published(Node("training_shards", reference))
         if export and store.holds(export):
-            return store.root / str(export.notes["folder"])
+            return store.root / str(export.notes.folder)
         raise SettingsError(f"{reference} has no whole export. `corpusmill run` writes one.")
     folders = export_folders(store, match["name"])
     for folder in reversed(folders):

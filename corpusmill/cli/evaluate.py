@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from corpusmill.cli.terminal import print_table, say
-from corpusmill.mill import Mill
-from hermes_assets.previews import loss_curves
+from hermes_assets.proxy.settings import PROXY
+from hermes_assets.steps.proxy_evaluation import loss_curves
 from io_managers.records import Node
+from resources.steps.context import Context
 from resources.steps.previews import draw
 
 CURVES = "evaluation.png"
@@ -23,7 +24,7 @@ def interval(values: ArrayLike) -> tuple[float, float]:
     return float(array.mean()), float(stats.sem(array) * stats.t.ppf(0.975, len(array) - 1))
 
 
-def difference(first: str, second: str, gaps: ArrayLike) -> str:
+def verdict_on(first: str, second: str, gaps: ArrayLike) -> str:
     """`gaps` are the first's losses less the second's. Runs of one seed start from one model."""
     gap, margin = interval(gaps)
     if abs(gap) <= margin:
@@ -32,8 +33,8 @@ def difference(first: str, second: str, gaps: ArrayLike) -> str:
     return f"{better} beats {worse} by {abs(gap):.4f} ± {margin:.4f}"
 
 
-def print_comparison(mixtures: Sequence[str], mill: Mill) -> None:
-    store, runs = mill.store, {}
+def print_comparison(mixtures: Sequence[str], context: Context) -> None:
+    store, runs = context.store, {}
     for mixture in mixtures:
         evaluation = store.published(Node("proxy_evaluation", mixture))
         if evaluation is None or any(node.partition in ("", mixture) for node in store.failures()):
@@ -50,7 +51,7 @@ def print_comparison(mixtures: Sequence[str], mill: Mill) -> None:
     def cell(losses: pl.Series) -> str:
         return "{:.4f} ± {:.4f}".format(*interval(losses))
 
-    say(f"Held-out loss in nats a token, with 95% intervals over {mill.settings.proxy.seeds} seeds")
+    say(f"Held-out loss in nats a token, with 95% intervals over {context[PROXY].seeds} seeds")
     curve = [
         [
             f"after {mark:,} tokens",
@@ -62,6 +63,6 @@ def print_comparison(mixtures: Sequence[str], mill: Mill) -> None:
     print_table(["", *runs], [*curve, worst])
     for title, column in {"Overall": "held_out_loss", "In the worst buckets": "worst_loss"}.items():
         for a, b in combinations(final, 2):
-            say(f"{title}, {difference(a, b, final[a][column] - final[b][column])}")
+            say(f"{title}, {verdict_on(a, b, final[a][column] - final[b][column])}")
     store.put(CURVES, draw(loss_curves(runs), "proxy tokens", "held-out loss"))
     say(f"Curves: {store.root / CURVES}")

@@ -14,7 +14,7 @@ CHARACTERS, RUN, LINES = 160, 8, 60
 CALLS = 12
 
 
-def print_all(documents: Sequence[dict[str, Any]], full: bool, port: int) -> None:
+def print_documents(documents: Sequence[dict[str, Any]], full: bool, port: int) -> None:
     for number, facts in enumerate(documents, start=1):
         if number > 1:
             say()
@@ -103,7 +103,8 @@ def _print_refinement(raw: str, refinement: dict[str, Any] | None, full: bool) -
         say("Not refined yet", "bold")
         return
     outcome, calls = refinement["outcome"].capitalize(), refinement["program"].split("\n")
-    say(f"{outcome} by {refinement['refiner']}, leaving {refinement['tokens']:,} tokens", "bold")
+    authors = ", then ".join([refinement["refiner"], *refinement["editors"]])
+    say(f"{outcome} by {authors}, leaving {refinement['tokens']:,} tokens", "bold")
     skipped = [f"skipped ({call['reason']}): {call['call']}" for call in refinement["skipped"]]
     for listed, style in ((calls, "cyan"), (skipped, "yellow")):
         for call in listed if full else listed[:CALLS]:

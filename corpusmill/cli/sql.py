@@ -5,11 +5,8 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 
-import duckdb
-
 from corpusmill.cli.terminal import json_text, print_table, printable, say
-from corpusmill.engine.views import open_views
-from io_managers.errors import SettingsError
+from corpusmill.engine.views import query
 from io_managers.store import Store
 from resources.drops.readers.fields import distinct
 
@@ -20,14 +17,12 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Rows = Iterator[tuple[object, ...]]
 
 
-def run_query(store: Store, query: str, output: str) -> None:
-    with open_views(store) as db:
-        try:
-            if (result := db.sql(query)) is not None:
-                rows = result.iter_rows()
-                {"table": _table, "csv": _csv, "json": _json}[output](result.columns, rows)
-        except duckdb.Error as error:
-            raise SettingsError(str(error)) from error
+def print_rows(store: Store, text: str, output: str) -> None:
+    with query(store, text) as result:
+        if result is not None:
+            {"table": _table, "csv": _csv, "json": _json}[output](
+                result.columns, result.iter_rows()
+            )
 
 
 def _table(columns: list[str], rows: Rows) -> None:

@@ -4,21 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 
 from corpusmill.cli.terminal import print_table, say
-from corpusmill.engine.planner import State
+from corpusmill.engine import graph
+from corpusmill.engine.planner import Planner
 from corpusmill.engine.published import Published
-from corpusmill.mill import Mill
-from hermes_assets.checks import codebook_still_fits
+from corpusmill.report.asset import FILE
+from hermes_assets.steps.pool_diagnostics import Diagnosis, codebook_still_fits
+from hermes_assets.steps.prefix_buckets import Coverage
 from io_managers.records import Node, Version
 from resources.models.frozen import model_id
+from resources.steps.context import Context
 from resources.steps.ledger import LEDGER, ledger
 
 POOL_SIZES = ("level", "buckets", "p10", "median", "p90")
 LISTED = 20
 
 
-def print_summary(mill: Mill, all_drops: bool = False) -> None:
-    published = Published(mill.store)
-    _print_ledger(mill, published, all_drops)
+def print_summary(context: Context, all_drops: bool = False) -> None:
+    published = Published(context.store)
+    _print_ledger(context, published, all_drops)
     if codebook := published.codebook:
         counts = codebook.counts
         say()
@@ -28,21 +31,22 @@ def print_summary(mill: Mill, all_drops: bool = False) -> None:
         )
     for buckets in published.current("prefix_buckets"):
         say("Pool sizes, in documents:")
-        levels = mill.store.table(buckets, "level_statistics").select(POOL_SIZES)
+        levels = context.store.table(buckets, "level_statistics").select(POOL_SIZES)
         print_table(POOL_SIZES, levels.iter_rows())
     for diagnostics in published.current("pool_diagnostics"):
-        say(diagnostics.notes["verdict"])
-        if diagnostics.notes["refit_reasons"]:
-            say(codebook_still_fits(mill.store, diagnostics).message, "yellow")
+        say(Diagnosis.of(diagnostics).verdict)
+        if Diagnosis.of(diagnostics).refit_reasons:
+            say(codebook_still_fits(context.store, diagnostics).message, "yellow")
     for manifest in published.current("sampling_manifest"):
-        _print_mixture(mill, manifest)
-    for report in published.current("report"):
+        _print_mixture(context, manifest)
+    if published.current("report"):
         say()
-        say(f"Report: {mill.store.root / report.notes['file']}")
+        say(f"Report: {context.store.root / FILE}")
 
 
-def _print_ledger(mill: Mill, published: Published, all_drops: bool) -> None:
-    lines = ledger(mill.store, published.drops.values())
+def _print_ledger(context: Context, published: Published, all_drops: bool) -> None:
+    drops = published.drops.values()
+    lines = ledger(context.store, (s.get("refined_corpus") or s["raw_documents"] for s in drops))
     shown = list(lines.items())[0 if all_drops else -LISTED :]
     if len(shown) < len(lines):
         say(f"The last {LISTED} of {len(lines)} drops; `corpusmill status` lists all.")
@@ -53,15 +57,15 @@ def _print_ledger(mill: Mill, published: Published, all_drops: bool) -> None:
     )
     if total["rejects"]:
         say('Why rows were rejected: corpusmill sql "FROM rejects"')
-    for key in published.drops.keys() - mill.drops.keys():
+    for key in published.drops.keys() - context.drops.keys():
         say(f"The source of {key} is gone. It stays until `corpusmill forget {key}`.", "yellow")
-    unread = [f"{drop.name}/{file}" for drop in mill.found for file in drop.unread]
+    unread = [f"{drop.name}/{file}" for drop in context.found for file in drop.unread]
     if unread:
         say(f"Not read, being of no known format: {_some(unread, all_drops)}", "yellow")
 
 
-def _print_mixture(mill: Mill, manifest: Version) -> None:
-    store, name, counts = mill.store, manifest.node.partition, Counter(manifest.counts)
+def _print_mixture(context: Context, manifest: Version) -> None:
+    store, name, counts = context.store, manifest.node.partition, Counter(manifest.counts)
     (buckets,) = store.ancestors([manifest], "prefix_buckets")
     tokens = buckets.counts["tokens"] + buckets.counts["duplicate_tokens"]
     aside = {
@@ -84,7 +88,7 @@ def _print_mixture(mill: Mill, manifest: Version) -> None:
     say(f"  Set aside of the corpus's {tokens:,} tokens: {shares}")
     if moved := counts["moved_tokens"]:
         say(f"  Moved from pools that were too small to others: {moved:,} tokens")
-    covered, drops = manifest.notes["drops"], mill.partitions("drop")
+    covered, drops = Coverage.of(manifest).drops, context.partitions("drop")
     if missing := sorted(set(drops) - set(covered)):
         say(f"  Covers {len(covered)} of {len(drops)} drops, without {_some(missing)}", "yellow")
     failing = {node.partition for node in store.failures() if node.asset != "sampling_manifest"}
@@ -92,10 +96,11 @@ def _print_mixture(mill: Mill, manifest: Version) -> None:
         say(f"  Covers the last good version of {_some(stale)}", "yellow")
     if export := store.published(Node("training_shards", name)):
         age = "" if export.inputs == [manifest.key] else " (of an earlier manifest)"
-        say(f"  Export{age}: {store.root / export.notes['folder']}")
+        say(f"  Export{age}: {store.root / str(export.notes.folder)}")
 
 
-def print_plan(states: Sequence[State]) -> None:
+def print_plan(context: Context, until: str | None = None) -> None:
+    states = Planner(context).plan(graph.until(until))
     pending = [state for state in states if state.status != "current"]
     if pending:
         print_table(["asset", "state", "why"], ([s.node, s.status, s.reason] for s in pending))

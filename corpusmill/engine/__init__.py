@@ -1,0 +1,1 @@
+"""Settings, planning, building and upkeep, without Dagster or a terminal."""

@@ -1,48 +1,64 @@
 """Builds one node: the work behind every Dagster asset."""
 
-from corpusmill.engine.graph import ASSETS
-from corpusmill.engine.planner import Hold, Planner, Task
-from corpusmill.mill import Mill
-from io_managers.errors import MillError
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from corpusmill.engine.graph import ASSETS, step_of
+from corpusmill.engine.planner import Hold, Planner, Task, refuse_outdated_models
+from io_managers.errors import MillError, first_line, plain_message
 from io_managers.records import Node, Version
 from resources.models.frozen import mend
-from ultrax_assets.steps import raw_documents
+from resources.steps.context import Context
 
 
-def find_task(mill: Mill, node: Node, hold: Hold, refit: bool) -> Task:
-    if node.partition not in mill.partitions(ASSETS[node.asset].scope):
+class NotReady(MillError):
+    """Something that the node reads has to be built first."""
+
+
+def find_task(context: Context, node: Node, hold: Hold, refit: bool) -> Task:
+    if node.partition not in context.partitions(ASSETS[node.asset].scope):
         raise MillError(f"There is no {ASSETS[node.asset].scope} named {node.partition}.")
-    if node.asset == "raw_documents" and (drop := mill.drops.get(node.partition)):
-        raw_documents.identify(mill.settings.input, mill.store, drop)
-    planner = Planner(mill, hold, [node.asset] if refit else [])
+    if prepare := step_of(context, node).prepare:
+        prepare()
+    planner = Planner(context, hold, [node.asset] if refit else [])
     state = planner.state(node)
     if state.task:
         return state.task
+    refuse_outdated_models(planner.states.values())
     for other in planner.states.values():
-        if other.status == "needs refit":
-            raise MillError(refit_advice(other.node, other.reason))
         if other.task and not other.version:
-            raise MillError(f"Materialize {other.node} first ({other.reason}).")
-    raise MillError(f"It {state.reason}.")
+            raise NotReady(f"Materialize {other.node} first ({other.reason}).")
+    raise NotReady(f"It {state.reason}.")
 
 
-def refit_advice(node: Node, reason: str) -> str:
-    return (
-        f"The {node} no longer matches the settings: {reason}. Run `corpusmill refit` (in the "
-        f"UI: materialize {node} with `refit: true`), or change the setting back."
-    )
+@contextmanager
+def attempt(context: Context, task: Task) -> Iterator[Version]:
+    """Gives the task's version, for the block to publish and record.
+
+    The attempt's record outlives a kill, so the next run knows that Dagster's log may be behind.
+    """
+    store = context.store
+    store.begin(task.node, task.key)
+    try:
+        yield _build(context, task)
+    except Exception as error:
+        with suppress(OSError):
+            message = plain_message(error) or f"{type(error).__name__}: {first_line(error)}"
+            store.fail(task.node, message)
+        raise
+    store.finish(task.node)
 
 
-def build(mill: Mill, task: Task) -> Version:
-    """The task's version. It is made only if the store does not hold it already."""
-    store, node = mill.store, task.node
+def _build(context: Context, task: Task) -> Version:
+    """It is made only if the store does not hold it already."""
+    store, node = context.store, task.node
     frozen = ASSETS[node.asset].frozen
     if not ASSETS[node.asset].in_place and (saved := store.saved(task.key)):
         if store.holds(saved):
             return saved
         if frozen and not task.inputs:
             return mend(store, saved)
-    output = task.step.build(mill.compute, node, task.inputs)
+    output = task.step.build(context.compute, node, task.inputs)
     version = Version(
         **dict(output),
         node=node,

@@ -2,17 +2,19 @@
 
 import time
 
+from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.planner import Hold
-from corpusmill.mill import Mill
+from corpusmill.engine.settings import AUTOMATION
 from io_managers.records import Attempt, Node
+from resources.steps.context import Context
 
 
-def unattended(mill: Mill, retry: bool = True) -> Hold:
+def unattended(context: Context, retry: bool = True) -> Hold:
     """Failed work is tried again after a pause that doubles, up to `max_attempts` times."""
-    settings, now = mill.settings.automation, time.time()
+    settings, now = context[AUTOMATION], time.time()
 
     def hold(node: Node, attempt: Attempt | None) -> str | None:
-        drop = mill.drops.get(node.partition) if node.asset == "raw_documents" else None
+        drop = None if ASSETS[node.asset].deps else context.drops.get(node.partition)
         if drop and not drop.is_settled(now, settings.settle_seconds):
             return "still being copied"
         if attempt and attempt.number >= settings.max_attempts:

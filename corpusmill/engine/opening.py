@@ -1,75 +1,79 @@
-"""Opens a store for a command, after applying the settings that came with it."""
+"""Opens a store, and saves the settings that come with a call."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from corpusmill.engine import settings_file
-from corpusmill.engine.locks import named_lock
-from corpusmill.mill import Mill
+from corpusmill.engine import graph, settings_file
+from corpusmill.engine.locks import named_lock, writing
 from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.drops.remote import is_url
+from resources.section import Section
+from resources.steps.context import COMPUTE, DROPS, Context
+
+Place = str | os.PathLike[str]
 
 
-def existing(root: Path) -> Mill:
-    store = Store(root.expanduser().resolve())
+def existing(store: Store) -> Context:
     store.check()
-    return Mill(store, settings_file.load(store))
+    return Context(store, settings_file.load(store))
 
 
-def configured(
-    root: Path,
-    drops: str | None,
-    config: Path | None,
-    assignments: Sequence[str],
-    save: bool = True,
-    may_be_empty: bool = False,
-) -> Mill:
-    """Nothing is saved, and no store is made, unless the drops, models and files are all found."""
-    store = Store(root.expanduser().resolve())
-    store.check()
-    if not (drops or config or assignments):
-        settings_file.load(store)
-    settings, _ = settings_file.update(store, drops, config, assignments)
-    mill = Mill(store, settings)
-    _check_drops(mill, may_be_empty, moved=any(a.startswith("drops=") for a in assignments))
-    settings.compute.check_installed()
-    _check_schedule(settings.automation.schedule)
-    mill.optional_assets_in_use()
-    if not save:
-        return mill
-    with named_lock(store, "settings"):
-        settings, text = settings_file.update(store, drops, config, assignments)
-        settings_file.save(store, text)
-    return Mill(store, settings)
+@contextmanager
+def locked(store: Store) -> Iterator[Context]:
+    """Makes this the store's only writer. The settings and drops are those after any wait."""
+    existing(store)  # No lock file is made where there is no store.
+    with writing(store):
+        yield existing(store)
 
 
-def _check_drops(mill: Mill, may_be_empty: bool, moved: bool) -> None:
-    if not mill.settings.drops:
+class Changes(NamedTuple):
+    """The settings that come with a call. A key of `settings` is a dotted path."""
+
+    drops: Place | None = None
+    settings: Mapping[str, Any] | None = None
+    config: Place | None = None
+
+    def checked(self, store: Store, may_be_empty: bool) -> Context:
+        """The store as it would be. Raises unless the drops, models and files are all found."""
+        store.check()
+        if not any(self):
+            settings_file.load(store)
+        context = Context(store, self._applied(store)[0])
+        _check_drops(context, may_be_empty, moved=DROPS.name in (self.settings or ()))
+        context[COMPUTE].check_installed()
+        for node in graph.main_nodes(context):
+            graph.step_of(context, node)
+        return context
+
+    def save(self, store: Store) -> None:
+        with named_lock(store, "settings"):
+            settings_file.save(store, self._applied(store)[1])
+
+    def _applied(self, store: Store) -> tuple[Section, str]:
+        drops = os.fspath(self.drops) if self.drops else None
+        config = Path(self.config) if self.config else None
+        return settings_file.update(store, drops, config, self.settings or {})
+
+
+def _check_drops(context: Context, may_be_empty: bool, moved: bool) -> None:
+    if not (source := context[DROPS]):
         if may_be_empty:
             return
-        raise SettingsError(f"The store {mill.store.root} has no drops. Name them: run DROPS.")
-    source = mill.settings.drops
-    if Path(source).is_relative_to(mill.store.root):
+        raise SettingsError(f"The store {context.store.root} has no drops. Name them: run DROPS.")
+    if Path(source).is_relative_to(context.store.root):
         raise SettingsError("The drops cannot lie inside the store. Choose another --store.")
-    if mill.store.nodes("published", "raw_documents") and not moved:
+    if context.store.nodes("published", "raw_documents") and not moved:
         return
-    if mill.drops or (may_be_empty and (is_url(source) or Path(source).is_dir())):
+    if context.drops or (may_be_empty and (is_url(source) or Path(source).is_dir())):
         return
-    if not mill.found:
+    if not context.found:
         raise SettingsError(f"{source} does not exist.")
-    unread = [file for drop in mill.found for file in drop.unread][:5]
+    unread = [file for drop in context.found for file in drop.unread][:5]
     raise SettingsError(
         f"{source} has no file of a known format (JSON Lines, Parquet, Arrow, WET, WARC, "
         f"CSV, TSV, .txt, .md).{' Found: ' + ', '.join(unread) if unread else ''}"
     )
-
-
-def _check_schedule(cron: str | None) -> None:
-    if cron:
-        import dagster as dg
-
-        try:
-            dg.ScheduleDefinition(cron_schedule=cron, job_name="any")
-        except dg.DagsterInvalidDefinitionError as error:
-            raise SettingsError(f"Setting automation.schedule = {cron!r} is not cron.") from error

@@ -1,20 +1,23 @@
 """Compares drops, settings and store, and says what work is due. It changes nothing."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from corpusmill.engine.graph import ASSETS
-from corpusmill.mill import Mill
+from corpusmill.engine.graph import ASSETS, ORDER, deps_of, step_of
 from io_managers.digests import key_of
-from io_managers.records import Attempt, Node, Recipe, Version
-from resources.steps.shards import Step
+from io_managers.errors import SettingsError
+from io_managers.records import EDITION, Attempt, Node, Recipe, Version
+from resources.steps.asset import Step
+from resources.steps.context import Context
 
 Targets = Sequence[str | Node]
 """An asset's name stands for all its partitions."""
 
 Hold = Callable[[Node, Attempt | None], str | None]
 """Why a node's due work is not to be done now, given the last attempt at that same work."""
+
+RECIPE_WORDS = {EDITION: "edition", "excluded": "exclusion list"}
 
 
 class Task(NamedTuple):
@@ -36,67 +39,63 @@ class State:
     waits_for: Sequence[Node] = ()
 
 
-def plan(
-    mill: Mill, targets: Targets, hold: Hold = lambda *_: None, refit: Collection[str] = ()
-) -> list[State]:
-    """The state of the targets and of all that they use, in working order."""
-    planner = Planner(mill, hold, refit)
-    for target in targets:
-        if isinstance(target, Node):
-            planner.state(target)
-        else:
-            for partition in mill.partitions(ASSETS[target].scope):
-                planner.state(Node(target, partition))
-    order = list(ASSETS)
-    return sorted(planner.states.values(), key=lambda s: (order.index(s.node.asset), s.node))
-
-
 @dataclass
 class Planner:
-    mill: Mill
-    hold: Hold
+    context: Context
+    hold: Hold = lambda *_: None
     refit: Collection[str] = ()
     states: dict[Node, State] = field(default_factory=dict)
+
+    def plan(self, targets: Targets) -> list[State]:
+        """The state of the targets and of all that they use, in working order."""
+        for target in targets:
+            for node in [target] if isinstance(target, Node) else self._nodes(target):
+                self.state(node)
+        return sorted(self.states.values(), key=lambda s: (ORDER[s.node.asset], s.node))
 
     def state(self, node: Node) -> State:
         if node not in self.states:
             self.states[node] = self._find_state(node)
         return self.states[node]
 
+    def _nodes(self, asset: str) -> list[Node]:
+        return [Node(asset, name) for name in self.context.partitions(ASSETS[asset].scope)]
+
     def _find_state(self, node: Node) -> State:
-        step, published = self.mill.step(node), self.mill.store.published(node)
-        if published and ASSETS[node.asset].frozen and node.asset not in self.refit:
+        asset, store = ASSETS[node.asset], self.context.store
+        step, published = step_of(self.context, node), store.published(node)
+        if published and asset.frozen and node.asset not in self.refit:
             if changed := changed_settings(published.recipe, step.recipe):
                 reason = f"it is frozen, and was fitted with another {', '.join(changed)}"
                 return State(node, "needs refit", reason)
-            return self._judge(Task(node, published.key, step, []), published)
+            return self._compare(Task(node, published.key, step, []), published)
 
-        needs = self._upstream(node, step)
-        groups = {dep: list(map(self.state, nodes)) for dep, nodes in needs.items()}
+        groups = {dep: self._upstream(node, dep) for dep in deps_of(self.context, node)}
+        failing = self._failing_drops() if asset.whole_drops else []
         upstream = [state for group in groups.values() for state in group]
-        if due := [state.node for state in upstream if state.status == "due"]:
+        if due := [state.node for state in (*upstream, *failing) if state.status == "due"]:
             return State(node, "due", f"follows {due[0]}", waits_for=due)
+        left_out = {state.node.partition for state in failing if not state.version}
+        inputs = [s.version for s in upstream if s.version and s.node.partition not in left_out]
         for dep, group in groups.items():
-            if dep not in ASSETS[node.asset].may_lack and not any(s.version for s in group):
-                return State(node, "blocked", f"needs {group[0].node if group else 'a drop'}")
-        inputs = [state.version for state in upstream if state.version]
+            if dep not in asset.may_lack and not any(v.node.asset == dep for v in inputs):
+                lacking = [state.node for state in (*failing, *group) if not state.version]
+                return State(node, "blocked", f"needs {lacking[0] if lacking else 'a drop'}")
         key = key_of(node, step.recipe, [version.fingerprint for version in inputs])
-        return self._judge(Task(node, key, step, inputs), published)
+        return self._compare(Task(node, key, step, inputs), published)
 
-    def _upstream(self, node: Node, step: Step) -> dict[str, list[Node]]:
-        """For each asset that the node reads, its own partition of that asset, or else all."""
-        scope = ASSETS[node.asset].scope
-        deps = [ASSETS[name] for name in ASSETS[node.asset].deps]
-        return {
-            dep.name: [Node(dep.name, node.partition)]
-            if dep.scope == scope
-            else [Node(dep.name, partition) for partition in self.mill.partitions(dep.scope)]
-            for dep in deps
-            if not dep.optional or dep.name in step.uses
-        }
+    def _upstream(self, node: Node, dep: str) -> list[State]:
+        """The node's own partition of an asset that it reads, or else all."""
+        alike = ASSETS[dep].scope == ASSETS[node.asset].scope
+        return list(map(self.state, [Node(dep, node.partition)] if alike else self._nodes(dep)))
 
-    def _judge(self, task: Task, published: Version | None) -> State:
-        node, store = task.node, self.mill.store
+    def _failing_drops(self) -> list[State]:
+        drops, failures = set(self.context.partitions("drop")), self.context.store.failures()
+        own = (node for node in failures if ASSETS[node.asset].scope == "drop")
+        return [self.state(node) for node in own if node.partition in drops]
+
+    def _compare(self, task: Task, published: Version | None) -> State:
+        node, store = task.node, self.context.store
         attempt = store.attempt(node)
         attempt = attempt if attempt and attempt.key == task.key else None
         whole = published is not None and store.holds(published)
@@ -114,20 +113,41 @@ class Planner:
         else:
             return State(node, "current", version=published, task=task)
         if why := self.hold(node, attempt):
-            fits = published and whole and _still_fits(published, task)
+            fits = published and whole and all(map(self._still_fits, store.lineage([published])))
             return State(node, "held", why, published if fits else None, task)
         if attempt and attempt.error:
             reason = f"failed: {attempt.error}"
         return State(node, "due", reason, task=task)
 
-
-def _still_fits(old: Version, task: Task) -> bool:
-    """Old documents may stand beside new ones. Results of other settings or models may not."""
-    if task.node.asset == "raw_documents":
-        return True
-    models = {version.key for version in task.inputs if ASSETS[version.node.asset].frozen}
-    return old.recipe == task.step.recipe and models <= set(old.inputs)
+    def _still_fits(self, old: Version) -> bool:
+        """Old documents may stand beside new ones. Results of other settings or models may not."""
+        if not ASSETS[old.node.asset].deps:
+            return True
+        if ASSETS[old.node.asset].frozen and self.context.store.published(old.node) != old:
+            return False
+        return old.recipe == step_of(self.context, old.node).recipe
 
 
 def changed_settings(old: Recipe, new: Recipe) -> list[str]:
-    return sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
+    changed = (name for name in {*old, *new} if old.get(name) != new.get(name))
+    return sorted(RECIPE_WORDS.get(name, name) for name in changed)
+
+
+def refuse_outdated_models(states: Iterable[State]) -> None:
+    for state in states:
+        if state.status == "needs refit":
+            raise SettingsError(
+                f"The {state.node} no longer matches the settings: {state.reason}. Run `corpusmill "
+                f"refit` (in the UI: materialize {state.node} with `refit: true`), or change the "
+                "setting back."
+            )
+
+
+def batches(states: Iterable[State]) -> list[list[Node]]:
+    """What can run now: for each partition, the due nodes that wait for nothing but each other."""
+    found: dict[tuple[str, str], list[Node]] = {}
+    for state in states:
+        batch = found.setdefault((ASSETS[state.node.asset].scope, state.node.partition), [])
+        if state.status == "due" and set(state.waits_for) <= set(batch):
+            batch.append(state.node)
+    return [batch for batch in found.values() if batch]

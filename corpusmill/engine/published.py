@@ -1,13 +1,16 @@
 """The published versions that belong together: what views, summaries and audits show."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from io_managers.records import Node, Shard, Version
+from corpusmill.engine.graph import ASSETS
+from io_managers.records import Node, Version
 from io_managers.store import Store
 from resources.models.frozen import model_id
 
-BEFORE_CODES = ("raw_documents", "op_programs", "refined_corpus", "embeddings", "quality_scores")
+Steps = dict[str, Version]
+"""The versions of one drop that follow from the same documents, and their models, by asset."""
 
 
 @dataclass(frozen=True)
@@ -19,31 +22,37 @@ class Published:
         return self.store.published(Node("codebook"))
 
     def current(self, asset: str) -> list[Version]:
-        """The asset's versions without those of another codebook than the published one."""
-        codebook = self.codebook and model_id(self.codebook)
-        versions = self.store.all_published(asset)
-        return [v for v in versions if v.notes.get("codebook", codebook) == codebook]
+        if ASSETS[asset].scope == "drop":
+            return [steps[asset] for steps in self.drops.values() if asset in steps]
+        return self._of_this_codebook(asset)
 
     @cached_property
-    def drops(self) -> dict[str, Version]:
-        """Each drop's furthest version. Its lineage holds the drop's other tables.
-
-        A changed drop shows its new documents once they are refined, unless a later step fails.
-        """
+    def drops(self) -> dict[str, Steps]:
         failing = {node.partition for node in self.store.failures()}
-        heads: dict[str, Version] = {}
-        chain = [v for asset in BEFORE_CODES for v in self.store.all_published(asset)]
-        for version in [*chain, *self.current("codes")]:
-            drop = version.node.partition
-            head = heads.get(drop)
-            unrefined = head is None or head.node.asset in BEFORE_CODES[:2]
-            if head is None or head.key in version.inputs or unrefined or drop in failing:
-                heads[drop] = version
-        return heads
+        own: dict[str, list[Version]] = {}
+        for asset in (name for name, asset in ASSETS.items() if asset.scope == "drop"):
+            for version in self._of_this_codebook(asset):
+                own.setdefault(version.node.partition, []).append(version)
+        return {drop: self._together(versions, drop in failing) for drop, versions in own.items()}
 
-    def shards(self, table: str) -> list[Shard]:
-        return [shard for version in self._lineage for shard in version.tables.get(table, [])]
+    def _of_this_codebook(self, asset: str) -> list[Version]:
+        codebook = self.codebook and model_id(self.codebook)
+        return [v for v in self.store.all_published(asset) if v.notes.codebook in (None, codebook)]
 
-    @cached_property
-    def _lineage(self) -> list[Version]:
-        return list(self.store.lineage(list(self.drops.values())))
+    def _together(self, versions: Sequence[Version], failing: bool) -> Steps:
+        """A changed drop shows its new documents once refined, unless a later step fails."""
+        store = self.store
+        anchor = next((v for v in versions if v.node.asset == "refined_corpus"), versions[-1])
+        if failing:
+            anchor = max(versions, key=lambda version: len(list(store.lineage([version]))))
+        steps = steps_of(store, anchor)
+        for version in (v for v in versions if v.node.asset not in steps):
+            known = {own.key for own in steps.values()}
+            others = [store.version(key) for key in version.inputs if key not in known]
+            if not any(other.node.partition for other in others):
+                steps |= {own.node.asset: own for own in (*others, version)}
+        return steps
+
+
+def steps_of(store: Store, head: Version) -> Steps:
+    return {version.node.asset: version for version in store.lineage([head])}

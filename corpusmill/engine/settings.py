@@ -1,37 +1,13 @@
-"""All settings. Each table's model lives beside the code that it configures."""
+"""The model of all settings, gathered from the assets' declarations."""
 
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args, get_origin
 
-from pydantic import Field, PositiveInt, StringConstraints
+from pydantic import Field, PositiveInt, create_model
 
-from hermes_assets.encoder.settings import EncoderSettings
-from hermes_assets.proxy.settings import ProxySettings
-from hermes_assets.quality.settings import QualitySettings
-from hermes_assets.sampler.candidates import SetAsideSettings
-from hermes_assets.sampler.settings import MixtureSettings
-from hermes_assets.steps.codebook import CodebookSettings
-from resources.compute.pieces import ComputeSettings
-from resources.section import Section
-from ultrax_assets.steps.op_programs import RefinerSettings
-from ultrax_assets.steps.raw_documents import ReadSettings
-from ultrax_assets.training.settings import TrainingSettings
-
-MixtureName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
-
-PATHS = (
-    "drops",
-    "tokenizer",
-    "encoder.model",
-    "quality.model",
-    "set_aside.exclude",
-    "mixtures.*.outer",
-    "refiner.model",
-    "*.transformers.model",
-    "*.prompt_file",
-    "training.pairs",
-    "training.base_model",
-)
-"""Settings that may name a file or a folder. They are saved as absolute paths."""
+from corpusmill.engine.graph import ASSETS
+from resources.section import Located, Section, Setting
+from resources.steps.context import COMPUTE, DROPS, MIXTURE_NAMES, TOKENIZER
 
 
 class AutomationSettings(Section):
@@ -45,21 +21,40 @@ class AutomationSettings(Section):
     max_attempts: PositiveInt = Field(3, description="unattended tries of work that keeps failing")
 
 
-class Settings(Section):
-    drops: str | None = Field(
-        None, description="a file, or a folder with a subfolder for each drop; local or a URL"
-    )
-    tokenizer: str = Field(
-        "openai-community/gpt2", description="the trainer's; budgets count its tokens"
-    )
-    input: ReadSettings = ReadSettings()
-    refiner: RefinerSettings = RefinerSettings()
-    encoder: EncoderSettings = EncoderSettings()
-    quality: QualitySettings = QualitySettings()
-    codebook: CodebookSettings = CodebookSettings()
-    proxy: ProxySettings = ProxySettings()
-    compute: ComputeSettings = ComputeSettings()
-    automation: AutomationSettings = AutomationSettings()
-    set_aside: SetAsideSettings = SetAsideSettings()
-    training: TrainingSettings = TrainingSettings()
-    mixtures: dict[MixtureName, MixtureSettings] = Field({"default": MixtureSettings()})
+AUTOMATION = Setting("automation", AutomationSettings())
+
+
+def _model() -> type[Section]:
+    """The mixtures come first of the tables, since users change them most."""
+    declared = [setting for asset in ASSETS.values() for setting in asset.settings]
+    declared.sort(key=lambda setting: setting.name != MIXTURE_NAMES.name)
+    every: list[Setting[Any]] = [DROPS, TOKENIZER, *declared, COMPUTE, AUTOMATION]
+    fields: dict[str, Any] = {
+        one.name: (
+            one.annotation or type(one.default),
+            Field(one.default, description=one.description),
+        )
+        for one in every
+    }
+    return create_model("Settings", __base__=Section, **fields)
+
+
+Settings = _model()
+
+
+def locator(key: Sequence[str]) -> Located | None:
+    """How the setting's path is made absolute, if it may hold one."""
+    kind: Any = Settings
+    for name in key:
+        if get_origin(kind) is dict:
+            kind = get_args(kind)[1]
+        elif field := getattr(kind, "model_fields", {}).get(name):
+            kind = field.rebuild_annotation()
+        else:
+            return None
+    return None if get_origin(kind) is dict else next(_marks(kind), None)
+
+
+def _marks(annotation: object) -> Iterator[Located]:
+    for part in get_args(annotation):
+        yield from [part] if isinstance(part, Located) else _marks(part)

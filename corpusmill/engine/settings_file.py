@@ -1,32 +1,29 @@
-"""Reads and updates the store's corpusmill.toml, keeping the user's comments."""
+"""Reads and updates the store's corpusmill.toml, which holds what the user set, with comments."""
 
 import difflib
-import tomllib
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import tomlkit
 from pydantic import ValidationError
-from pydantic.fields import FieldInfo
 from tomlkit.exceptions import TOMLKitError
 
-from corpusmill.engine.settings import PATHS, Settings
-from hermes_assets.sampler.settings import MixtureSettings
+from corpusmill.engine.settings import Settings, locator
 from io_managers.errors import SettingsError
 from io_managers.store import Store
-from resources.drops.remote import checked_url, is_url
 from resources.section import Section
 
 FILE = "corpusmill.toml"
+HEADER = "What is set for this store. `corpusmill settings` lists every setting, with its meaning."
 
 Key = tuple[str, ...]
 Changes = dict[Key, Any]
 """New values by key. None unsets a key, or removes a mixture."""
 
 
-def load(store: Store) -> Settings:
+def load(store: Store) -> Section:
     if not (store.root / FILE).exists():
         raise SettingsError(
             f"There is no store at {store.root}. Start one with `corpusmill run DROPS`, or name "
@@ -36,31 +33,33 @@ def load(store: Store) -> Settings:
 
 
 def update(
-    store: Store, drops: str | None, config: Path | None, assignments: Sequence[str]
-) -> tuple[Settings, str]:
-    """The settings after these changes, and the text of their file. Nothing is written."""
+    store: Store, drops: str | None, config: Path | None, assigned: Mapping[str, Any]
+) -> tuple[Section, str]:
+    """The settings after these changes, and the text of their file. Nothing is written.
+
+    A key of `assigned` is a dotted path, and its value may be a table.
+    """
     changes = _located(dict(_flatten(_read(config).unwrap())), config.parent) if config else {}
-    configured: dict[str, Any] = {
-        key[1]: {} for key in changes if key[0] == "mixtures" and len(key) > 1
-    }
-    assigned = _located(dict(map(_parse, assignments)), Path())
+    configured = dict.fromkeys(key[1] for key in changes if key[0] == "mixtures" and len(key) > 1)
     if drops:
         changes |= _located({("drops",): drops}, Path())
-    changes |= assigned
+    for name, value in assigned.items():
+        *above, last = name.split(".")
+        changes |= _located(dict(_flatten({last: value}, tuple(above))), Path())
     if (store.root / FILE).exists():
         document = _read(store.root / FILE)
-        _refuse_other_corpus(store, document, None if ("drops",) in assigned else changes)
+        _refuse_other_corpus(store, document, None if "drops" in assigned else changes)
     else:
-        document = tomlkit.document()
-        document["mixtures"] = configured or {"default": {}}
-    known = set(document.get("mixtures", ())) if (store.root / FILE).exists() else None
+        (document := tomlkit.document()).add(tomlkit.comment(HEADER))
+        for name in ("drops", "tokenizer"):  # Above the tables, without a gap.
+            _apply(document, {key: v for key, v in changes.items() if key == (name,) and v})
+        document["mixtures"] = {name: {} for name in configured or ["default"]}
+    if "mixtures" not in document and any(key[0] == "mixtures" for key in changes):
+        document["mixtures"] = {"default": {}}
     _apply(document, changes)
-    settings = _validate(document.unwrap(), store.root)
-    if known is None:
-        return settings, tomlkit.dumps(_commented(settings, tomlkit.document()))
-    for name in set(document.get("mixtures", ())) - known:
-        document["mixtures"][name] = _commented(settings.mixtures[name], tomlkit.table())
-    return settings, tomlkit.dumps(document)
+    if document.get("mixtures") == {}:  # Without its header, the default would come back.
+        document["mixtures"] = tomlkit.table(is_super_table=False)
+    return _validate(document.unwrap(), store.root), tomlkit.dumps(document)
 
 
 def save(store: Store, text: str) -> None:
@@ -77,37 +76,22 @@ def _read(path: Path) -> tomlkit.TOMLDocument:
         raise SettingsError(f"Cannot read {path} as TOML: {error}") from error
 
 
-def _parse(assignment: str) -> tuple[Key, Any]:
-    key, equals, text = assignment.partition("=")
-    if not equals:
-        raise SettingsError(f"--set takes KEY=VALUE, not {assignment!r}.")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text or None
-    is_path = key.strip() == "drops" and not isinstance(value, str | None)  # such as 2024-05-01
-    return tuple(key.strip().split(".")), text if is_path else value
-
-
 def _flatten(table: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:
     for name, value in table.items():
         if isinstance(value, dict) and value:
             yield from _flatten(value, (*above, name))
         else:
-            yield (*above, name), value
+            yield (*above, name), os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _located(changes: Changes, base: Path) -> Changes:
     """Makes paths absolute. A relative one starts from the file or the shell that gave it."""
-    located = dict(changes)
-    for key, value in changes.items():
-        if key == ("drops",) and isinstance(value, str) and is_url(value):
-            located[key] = checked_url(value)
-        elif isinstance(value, str) and any(fnmatch(".".join(key), pattern) for pattern in PATHS):
-            path = base / Path(value).expanduser()
-            if key == ("drops",) or (value and path.exists()):
-                located[key] = str(path.resolve())
-    return located
+    return {
+        key: mark.locate(value, base)
+        if isinstance(value, str) and (mark := locator(key))
+        else value
+        for key, value in changes.items()
+    }
 
 
 def _refuse_other_corpus(
@@ -130,14 +114,18 @@ def _apply(document: Any, changes: Changes) -> None:
                 raise SettingsError(f"{part} is a setting, not a table of settings.")
         if value is not None:
             if value != {} or name not in table:
-                table[name] = value
+                try:
+                    table[name] = value
+                except TypeError as error:
+                    key = ".".join([*tables, name])
+                    raise SettingsError(f"Setting {key}: TOML cannot hold {value!r}.") from error
         elif name in table:
             del table[name]
         elif (key := ".".join([*tables, name])) not in valid_keys(tables):
             raise SettingsError(_unknown([*tables, name], key))
 
 
-def _validate(values: dict[str, Any], base: Path) -> Settings:
+def _validate(values: dict[str, Any], base: Path) -> Section:
     _apply(values, _located(dict(_flatten(values)), base))
     try:
         return Settings.model_validate(values)
@@ -158,7 +146,8 @@ def _validate(values: dict[str, Any], base: Path) -> Settings:
 
 def valid_keys(location: Sequence[str]) -> list[str]:
     name = location[1] if len(location) > 1 and location[0] == "mixtures" else "default"
-    defaults = Settings().model_dump() | {"mixtures": {name: MixtureSettings().model_dump()}}
+    defaults = Settings().model_dump()
+    defaults["mixtures"] = {name: defaults["mixtures"]["default"]}
     return [".".join(key) for key, _ in _flatten(defaults)]
 
 
@@ -167,25 +156,3 @@ def _unknown(location: Sequence[str], key: str) -> str:
     same_name = [other for other in valid if other.split(".")[-1] == key.split(".")[-1]]
     (nearest,) = difflib.get_close_matches(key, same_name or valid, 1, 0)
     return f"Unknown setting {key}. The nearest is {nearest}."
-
-
-def _commented(section: Section, table: Any) -> Any:
-    """Fills a TOML table with every setting of the section, each with its description."""
-    for name, field in type(section).model_fields.items():
-        value = getattr(section, name)
-        if isinstance(value, Section):
-            table[name] = _commented(value, tomlkit.table())
-        elif isinstance(value, dict):
-            table[name] = tomlkit.table(is_super_table=bool(value))
-            for inner, part in value.items():
-                table[name][inner] = _commented(part, tomlkit.table())
-        elif value is None:
-            table.add(tomlkit.comment(f"{name} =  # {describe(field)}"))
-        else:
-            table[name] = tomlkit.item(value).comment(describe(field))
-    return table
-
-
-def describe(field: FieldInfo) -> str:
-    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-    return ": ".join(filter(None, [field.description, " | ".join(map(str, choices))]))

@@ -1,42 +1,68 @@
-"""The SQL views over a store's published files."""
+"""The SQL views over a store's published files.
 
-from collections.abc import Iterator
+The schema `stored` has tables as they are on disk, a mixture's with its name in front. Each asset
+declares the views over them.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
+
+import duckdb
 
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.published import Published
+from io_managers.errors import SettingsError
+from io_managers.records import Version
 from io_managers.store import Store
-from resources.compute.duck import Connection, connect, create_view
+from io_managers.tables import Table
+from resources.compute.duck import Connection, Relation, connect, no_rows, scan
 
-OF_DROPS = ("documents", "rejects", "files", "programs", "refined", "embeddings", "codes")
-OF_MIXTURES = {
-    "manifests": ("sampling_manifest", "manifest"),
-    "pools": ("sampling_manifest", "pools"),
-    "evaluations": ("proxy_evaluation", "evaluations"),
+VIEWS = {
+    name: text
+    for asset in ASSETS.values()
+    for name, text in (
+        {table.name: f"FROM stored.{table.name}" for table in asset.tables}
+        if asset.views is None
+        else asset.views
+    ).items()
 }
 
 
 @contextmanager
 def open_views(store: Store) -> Iterator[Connection]:
-    published = Published(store)
+    published, shown = Published(store), set(re.findall(r"stored\.(\w+)", " ".join(VIEWS.values())))
     with connect() as db:
-        for asset in ASSETS.values():
-            versions = published.current(asset.name) if asset.views else []
-            for table in asset.views:
-                shards = [shard for version in versions for shard in version.tables.get(table, [])]
-                create_view(db, table, store, table, shards)
         db.execute("CREATE SCHEMA stored; USE stored")
-        for table in OF_DROPS:
-            create_view(db, table, store, table, published.shards(table))
-        for view, (name, table) in OF_MIXTURES.items():
-            create_view(db, table, store, table, [])
-            selects = [f"SELECT '' AS mixture, * FROM stored.{table}"]
-            for number, mixture in enumerate(published.current(name)):
-                create_view(db, f"{table}_{number}", store, table, mixture.tables[table])
-                label = mixture.node.partition.replace("'", "''")
-                selects.append(f"SELECT '{label}', * FROM stored.{table}_{number}")
-            db.execute(f"CREATE VIEW main.{view} AS {' UNION ALL '.join(selects)}")
+        for asset in ASSETS.values():
+            for table in (table for table in asset.tables if table.name in shown):
+                rows = _by_mixture if asset.scope == "mixture" else _rows
+                rows(db, store, table, published.current(asset.name)).create_view(table.name)
         db.execute("USE main")
-        db.execute(files(__package__).joinpath("views.sql").read_text())
+        db.execute("; ".join(f"CREATE VIEW {name} AS {text}" for name, text in VIEWS.items()))
         yield db
+
+
+@contextmanager
+def query(store: Store, text: str) -> Iterator[Relation | None]:
+    """The result of a user's query, to be read within the block."""
+    with open_views(store) as db:
+        try:
+            yield db.sql(text)
+        except duckdb.Error as error:
+            raise SettingsError(str(error)) from error
+
+
+def _rows(db: Connection, store: Store, table: Table, versions: Sequence[Version]) -> Relation:
+    shards = [shard for version in versions for shard in version.tables.get(table.name, [])]
+    return scan(db, store, shards, table.is_open) if shards else no_rows(db, table)
+
+
+def _by_mixture(
+    db: Connection, store: Store, table: Table, versions: Sequence[Version]
+) -> Relation:
+    rows = no_rows(db, table).select("'' AS mixture, *")
+    for version in versions:
+        name = version.node.partition.replace("'", "''")
+        rows = rows.union(_rows(db, store, table, [version]).select(f"'{name}', *"))
+    return rows

@@ -1,102 +1,144 @@
-"""The job that does all that is due, and the sensor and the schedule that launch it."""
+"""The sensors, which launch the asset runs that can run now, and the schedule.
+
+No request has a run key: Dagster remembers those for ever, and the planner decides what is due.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 
 import dagster as dg
-from pydantic import Field
+from pydantic import BaseModel
 
-from corpusmill.dagster_assets import reporting_to
-from corpusmill.engine import settings_file
-from corpusmill.engine.building import refit_advice
-from corpusmill.engine.graph import EVERYTHING, until
+from corpusmill.engine import opening, orders
+from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.holds import unattended
-from corpusmill.engine.locks import is_held, named_lock, writing
-from corpusmill.engine.planner import plan
-from corpusmill.mill import Mill
-from corpusmill.orchestration.instance import UNDER_WAY, fail_orphans, sync_partitions
-from corpusmill.session import run_due
-from io_managers.errors import MillError
+from corpusmill.engine.locks import is_held, named_lock
+from corpusmill.engine.planner import Hold, Planner, batches, refuse_outdated_models
+from corpusmill.engine.settings import AUTOMATION
+from corpusmill.orchestration.instance import OURS, fail_orphans, is_busy, sync_partitions
+from corpusmill.orchestration.jobs import RunConfig, run_everything, targets
+from io_managers.errors import MillError, SettingsError
+from io_managers.records import Attempt, Node
 from io_managers.store import Store
+from resources.steps.context import Context, Scope
 
-SENSOR_SECONDS = 15
 OFF_SCHEDULE = "0 3 * * *"
+BUSY = "A run is under way."
+
+Jobs = Mapping[Scope, dg.JobDefinition]
+Look = Callable[[Store, dg.SensorEvaluationContext], list[list[Node]] | str]
+"""Gives the batches to launch, or why there are none."""
 
 
-class RunConfig(dg.Config):
-    until: str | None = Field(
-        default=None, description="Stop after this asset, which may be optional."
-    )
-    export: bool = True
-    unattended: bool = False
+def sensors(store: Store, jobs: Jobs) -> list[dg.SensorDefinition]:
+    return [_sensor(store, jobs, new_drops, 15), _sensor(store, jobs, standing_orders, 5)]
 
 
-def _assets(export: bool) -> list[str]:
-    return [asset for asset in EVERYTHING if export or asset != "training_shards"]
-
-
-def _request(export: bool) -> dg.RunRequest:
-    """It has no run key: Dagster remembers those for ever, and the planner decides what is due."""
-    config = RunConfig(export=export, unattended=True)
-    return dg.RunRequest(run_config=dg.RunConfig(ops={"do_what_is_due": config}))
-
-
-def run_everything(store: Store) -> dg.JobDefinition:
-    @dg.op(required_resource_keys={"mill"})
-    def do_what_is_due(context: dg.OpExecutionContext, config: RunConfig) -> None:
-        """Starts a run for each partition that needs work."""
-        with reporting_to(context.log), writing(store):
-            mill = Mill(store, settings_file.load(store))  # They may have changed during a wait.
-            hold = unattended(mill) if config.unattended else lambda *_: None
-            assets = until(config.until) if config.until else _assets(config.export)
-            outcome = run_due(mill, assets, hold, instance=context.instance)
-            context.log.info(f"Materialized {', '.join(map(str, outcome.built)) or 'nothing'}.")
-            if outcome.failed:
-                raise MillError("\n".join(f"{node}: {why}" for node, why in outcome.failed.items()))
-
-    @dg.job(name="run_everything", description="Does all that is due, like `corpusmill run`.")
-    def job() -> None:
-        do_what_is_due()
-
-    return job
-
-
-def new_drops_sensor(store: Store, job: dg.JobDefinition) -> dg.SensorDefinition:
+def _sensor(store: Store, jobs: Jobs, look: Look, seconds: int) -> dg.SensorDefinition:
     @dg.sensor(
-        job=job,
-        minimum_interval_seconds=SENSOR_SECONDS,
+        name=look.__name__,
+        description=look.__doc__,
+        jobs=list(jobs.values()),
+        minimum_interval_seconds=seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def new_drops(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Carries new and changed drops, and changed settings, through to fresh mixtures."""
+    def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         try:
-            return _look(Mill(store, settings_file.load(store)), context.instance)
+            found = look(store, context)
         except MillError as error:
-            return dg.SkipReason(str(error))
+            found = str(error)
+        if isinstance(found, str):
+            return dg.SensorResult(skip_reason=found)
+        requests = [
+            dg.RunRequest(
+                job_name=jobs[ASSETS[batch[0].asset].scope].name,
+                asset_selection=[dg.AssetKey(node.asset) for node in batch],
+                partition_key=batch[0].partition or None,
+                tags=OURS,
+            )
+            for batch in found
+        ]
+        return dg.SensorResult(requests)
 
-    return new_drops
-
-
-def _look(mill: Mill, instance: dg.DagsterInstance) -> dg.RunRequest | dg.SkipReason:
-    fail_orphans(instance, mill.store)
-    sync_partitions(instance, mill)
-    busy = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNDER_WAY])
-    if instance.get_runs_count(busy) or is_held(named_lock(mill.store, "store")):
-        return dg.SkipReason("A run is under way.")
-    export = mill.settings.automation.auto_export
-    states = plan(mill, _assets(export), unattended(mill))
-    for state in states:
-        if state.status == "needs refit":
-            return dg.SkipReason(refit_advice(state.node, state.reason))
-    if any(state.status == "due" for state in states):
-        return _request(export)
-    held = [f"{state.node}: {state.reason}" for state in states if state.status == "held"]
-    return dg.SkipReason("\n".join(held) or "Nothing is due.")
+    return sensor
 
 
-def export_schedule(cron: str | None, job: dg.JobDefinition) -> dg.ScheduleDefinition:
+def new_drops(store: Store, tick: dg.SensorEvaluationContext) -> list[list[Node]] | str:
+    """Carries new and changed drops, and changed settings, through to fresh mixtures."""
+    context = opening.existing(store)
+    if not _is_free(context, tick.instance):
+        return BUSY
+    if orders.standing(store):
+        return "The sensor standing_orders has work to finish first."
+    wanted = targets(None, context[AUTOMATION].auto_export)
+    return _next(context, wanted, unattended(context))
+
+
+class Progress(BaseModel):
+    """The cursor of standing_orders: what it has launched, by order."""
+
+    launched: dict[str, set[Node]] = {}
+
+
+def standing_orders(store: Store, tick: dg.SensorEvaluationContext) -> list[list[Node]] | str:
+    """Finishes what run_everything, the schedule or a backfill has asked for. Leave it on."""
+    if not (standing := orders.standing(store)):
+        return "Nothing is ordered."
+    progress = Progress.model_validate_json(tick.cursor or "{}")
+    order = max(standing, key=lambda order: order.id in progress.launched)
+    launched = progress.launched.get(order.id, set())
+    backfill = tick.instance.get_backfill(order.id)
+    status = backfill.status.value if backfill else ""
+    context = opening.existing(store)
+    if status == "REQUESTED" or not _is_free(context, tick.instance):
+        return BUSY
+    policy = unattended(context)
+
+    def hold(node: Node, attempt: Attempt | None) -> str | None:
+        if node in launched:  # As in `corpusmill run`, each is tried once.
+            return f"failed: {attempt.error}" if attempt and attempt.error else "it was tried"
+        return policy(node, attempt) if order.unattended else None
+
+    found: list[list[Node]] | str = "The backfill was cancelled."
+    try:
+        if not status.startswith("CANCEL"):
+            found = _next(context, order.targets, hold)
+    finally:
+        if isinstance(found, str):
+            orders.close(store, order)
+        else:
+            launched.update(node for batch in found for node in batch)
+            tick.update_cursor(Progress(launched={order.id: launched}).model_dump_json())
+    return found
+
+
+def _is_free(context: Context, instance: dg.DagsterInstance) -> bool:
+    fail_orphans(instance, context.store)
+    sync_partitions(instance, context)
+    return not (is_busy(instance) or is_held(named_lock(context.store, "store")))
+
+
+def _next(context: Context, wanted: Sequence[str], hold: Hold) -> list[list[Node]] | str:
+    """A tick is kept for good, so it leaves out an error's later lines, which may quote a text."""
+    states = Planner(context, hold).plan(wanted)
+    refuse_outdated_models(states)
+    held = [f"{s.node}: {s.reason.splitlines()[0]}" for s in states if s.status == "held"]
+    return batches(states) or "\n".join(held) or "Nothing is due."
+
+
+def check_cron(cron: str) -> None:
+    try:
+        dg.ScheduleDefinition(cron_schedule=cron, job_name="any")
+    except dg.DagsterInvalidDefinitionError as error:
+        raise SettingsError(f"Setting automation.schedule = {cron!r} is not cron.") from error
+
+
+def schedule(cron: str | None) -> dg.ScheduleDefinition:
     status = dg.DefaultScheduleStatus.RUNNING if cron else dg.DefaultScheduleStatus.STOPPED
 
-    @dg.schedule(cron_schedule=cron or OFF_SCHEDULE, job=job, default_status=status)
+    @dg.schedule(cron_schedule=cron or OFF_SCHEDULE, job=run_everything, default_status=status)
     def scheduled_export() -> dg.RunRequest:
-        """Does all that is due, exports too. It is on when automation.schedule is set."""
-        return _request(export=True)
+        """Orders all that is due, exports too. It is on when automation.schedule is set."""
+        config = RunConfig(unattended=True)
+        return dg.RunRequest(run_config=dg.RunConfig(ops={"do_what_is_due": config}))
 
     return scheduled_export

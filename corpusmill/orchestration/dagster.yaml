@@ -3,10 +3,6 @@ telemetry:
   enabled: false
 nux:
   enabled: false
-# Steps log through Dagster's event log; capturing their output would break progress bars.
-compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
-  class: NoOpComputeLogManager
 # Steps take turns on the store and each uses every core, so more runs would only wait.
 concurrency:
   runs:

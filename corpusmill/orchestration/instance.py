@@ -3,26 +3,31 @@
 import re
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import dagster as dg
 
+from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.locks import is_held, named_lock, run_markers
-from corpusmill.mill import Mill
 from io_managers.errors import MillError
 from io_managers.store import Store
-from resources.steps.asset import Scope
+from resources.definitions import PARTITIONS
+from resources.steps.context import Context
 
-PARTITIONS: dict[Scope, dg.DynamicPartitionsDefinition] = {
-    "drop": dg.DynamicPartitionsDefinition(name="drops"),
-    "mixture": dg.DynamicPartitionsDefinition(name="mixtures"),
-}
+OURS = {"corpusmill/job": "true"}
+"""The tag of our own jobs' runs. Another run may hold a user's assets too."""
 UNDER_WAY = [
     dg.DagsterRunStatus.STARTING,
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
 START_SECONDS = 300
+FOREIGN_MARKER_SECONDS = 86_400
+CAPTURE_SETTING = re.compile(
+    r"(# Steps log .*\n)?compute_logs:\n  module: \S+\n  class: NoOpComputeLogManager\n"
+)
+"""In format 1's dagster.yaml. It named one of Dagster's private modules."""
 
 
 def home(store: Store) -> Path:
@@ -36,14 +41,24 @@ def home(store: Store) -> Path:
                 instance.get_asset_keys()
                 instance.all_instigator_state()
             store.move_in(folder, "dagster")
+        if (file := store.root / "dagster" / "dagster.yaml").exists():
+            text, found = CAPTURE_SETTING.subn("", file.read_text())
+            if found:
+                store.put("dagster/dagster.yaml", text.encode())
     return store.root / "dagster"
 
 
 def open_instance(store: Store) -> dg.DagsterInstance:
-    """Its storage may have been moved to a database server, whose faults come in many classes."""
+    """Its storage may have been moved to a database server, whose faults come in many classes.
+
+    Like an ephemeral instance, it leaves this process's output alone, for the progress bars.
+    """
     folder = home(store)
+    with dg.DagsterInstance.ephemeral() as ephemeral:
+        kind = type(ephemeral.compute_log_manager)
+    overrides = {"compute_logs": {"module": kind.__module__, "class": kind.__name__}}
     try:
-        instance = dg.DagsterInstance.from_config(str(folder))
+        instance = dg.DagsterInstance.local_temp(str(folder), overrides)
         instance.get_runs(limit=1)  # Dagster connects on first use.
     except Exception as error:
         cause: BaseException = error
@@ -54,25 +69,41 @@ def open_instance(store: Store) -> dg.DagsterInstance:
     return instance
 
 
-def sync_partitions(instance: dg.DagsterInstance, mill: Mill) -> None:
-    with named_lock(mill.store, "instance"):
+def sync_partitions(instance: dg.DagsterInstance, context: Context) -> None:
+    with named_lock(context.store, "instance"):
         for scope, definition in PARTITIONS.items():
-            name, wanted = str(definition.name), mill.partitions(scope)
+            name, wanted = str(definition.name), context.partitions(scope)
             instance.add_dynamic_partitions(name, wanted)
             for gone in set(instance.get_dynamic_partitions(name)) - set(wanted):
                 instance.delete_dynamic_partition(name, gone)
 
 
+def is_ours(run: dg.DagsterRun) -> bool:
+    return OURS.items() <= run.tags.items()
+
+
+def is_busy(instance: dg.DagsterInstance) -> bool:
+    """Whether a run that builds one of our assets is waiting or under way."""
+    keys = set(map(dg.AssetKey, ASSETS))
+    runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNDER_WAY]))
+    return any(is_ours(run) or keys & (run.asset_selection or set()) for run in runs)
+
+
 def fail_orphans(instance: dg.DagsterInstance, store: Store) -> None:
-    """Fails the runs whose process has died, which Dagster would show as running for ever."""
-    markers = run_markers(store)
-    dead = [run_id for run_id in markers if not is_held(named_lock(store, run_id))]
-    unfinished = dg.RunsFilter(statuses=[dg.DagsterRunStatus.NOT_STARTED, *UNDER_WAY])
-    for record in instance.get_run_records(unfinished):
-        run = record.dagster_run
-        silent = time.time() - record.update_timestamp.timestamp() > START_SECONDS
-        never_began = silent and run.status in UNDER_WAY and run.run_id not in markers
-        if run.run_id in dead or never_began:
+    """Fails our runs whose process has died, which Dagster would show as running for ever."""
+    markers, dead = run_markers(store), []
+    for run_id, marker in markers.items():
+        with suppress(FileNotFoundError):  # The run has just ended.
+            if not is_held(named_lock(store, run_id)):
+                age = time.time() - marker.stat().st_mtime
+                if (run := instance.get_run_by_id(run_id)) or age > FOREIGN_MARKER_SECONDS:
+                    dead.append((run, marker))  # Else it is another instance's to fail.
+    for run, marker in dead:
+        if run and not run.is_finished:
             instance.report_run_failed(run, "Its process ended before the run did.")
-    for run_id in dead:
-        markers[run_id].unlink(missing_ok=True)
+        marker.unlink(missing_ok=True)
+    starting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING], tags=OURS)
+    for record in instance.get_run_records(starting):
+        silent = time.time() - record.update_timestamp.timestamp() > START_SECONDS
+        if silent and record.dagster_run.run_id not in markers:
+            instance.report_run_failed(record.dagster_run, "Its process never began.")

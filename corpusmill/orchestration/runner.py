@@ -1,85 +1,86 @@
-"""Does all that is due, as Dagster runs in this process: one for each partition at each stage."""
+"""Does all that is due, as asset runs in this process: one for each partition at each stage."""
 
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from typing import Any
 
 import dagster as dg
 
-from corpusmill.dagster_assets import DAGSTER_ASSETS, Session
+from corpusmill.engine.building import attempt, find_task
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.locks import alive
-from corpusmill.engine.planner import Hold, State, Targets, plan
-from corpusmill.mill import Mill
-from corpusmill.orchestration.instance import fail_orphans, sync_partitions
+from corpusmill.engine.planner import Hold, Planner, Targets, batches
+from corpusmill.orchestration import jobs
+from corpusmill.orchestration.instance import fail_orphans, open_instance, sync_partitions
 from io_managers.errors import DISK_FULL, MillError, plain_message
-from io_managers.records import Attempt, Node
-from io_managers.version_io import VersionIOManager
+from io_managers.records import Attempt, Node, Version
+from io_managers.store import Store
 from resources.progress import log
+from resources.steps.context import Context
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+INTERRUPTIONS = ("KeyboardInterrupt", dg.DagsterExecutionInterruptedError.__name__)
 
 
-@dataclass
+@dataclass(eq=False)
 class Runner:
     """The caller holds the store's lock. Each node is tried at most once."""
 
-    mill: Mill
-    instance: dg.DagsterInstance
-    policy: Hold = lambda *_: None
-    refit: Collection[str] = ()
+    context: Context
+    policy: Hold
+    refit: Collection[str]
     built: list[Node] = field(default_factory=list)
     failed: dict[Node, str] = field(default_factory=dict)
 
     def run(self, targets: Targets) -> None:
-        fail_orphans(self.instance, self.mill.store)
-        sync_partitions(self.instance, self.mill)
-        while batches := _batches(plan(self.mill, targets, self._hold, self._refit_left)):
-            for batch in batches:
-                self._materialize(batch)
+        context = self.context
+        by_scope = jobs.asset_jobs(jobs.resources(context.store, self))
+        with context.compute.connected(), open_instance(context.store) as instance:
+            fail_orphans(instance, context.store)
+            sync_partitions(instance, context)
+            while due := batches(Planner(context, self._hold, self._refit_left).plan(targets)):
+                for batch in due:
+                    self._materialize(instance, by_scope[ASSETS[batch[0].asset].scope], batch)
+
+    def running(self, store: Store, run: dg.DagsterRun) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def building(
+        self, store: Store, step: dg.AssetExecutionContext, node: Node, refit: bool
+    ) -> AbstractContextManager[Version]:
+        return attempt(self.context, find_task(self.context, node, self._hold, refit))
 
     @property
     def _refit_left(self) -> list[str]:
         return [asset for asset in self.refit if Node(asset) not in [*self.built, *self.failed]]
 
-    def _hold(self, node: Node, attempt: Attempt | None) -> str | None:
+    def _hold(self, node: Node, last: Attempt | None) -> str | None:
         if node in self.failed:
             return f"failed: {self.failed[node]}"
-        return "it changed during the run" if node in self.built else self.policy(node, attempt)
+        return "it changed during the run" if node in self.built else self.policy(node, last)
 
-    def _materialize(self, nodes: list[Node]) -> None:
-        store, partition = self.mill.store, nodes[0].partition
-        refits = {
-            n.asset: {"config": {"refit": True}} for n in nodes if n.asset in self._refit_left
-        }
-        job = dg.Definitions(
-            assets=list(DAGSTER_ASSETS.values()),
-            jobs=[dg.define_asset_job("run", selection=[node.asset for node in nodes])],
-            resources={
-                "mill": Session(self.mill, self._hold),
-                "io_manager": VersionIOManager(store),
-            },
-        ).resolve_job_def("run")
-        log.info(
-            "Materializing %s",
-            ", ".join(node.asset for node in nodes) + (partition and f" of {partition}"),
-        )
-        with alive(store, run_id := str(uuid.uuid4())):
+    def _materialize(
+        self, instance: dg.DagsterInstance, job: dg.JobDefinition, nodes: list[Node]
+    ) -> None:
+        assets, partition = [node.asset for node in nodes], nodes[0].partition
+        refits = {name: {"config": {"refit": True}} for name in assets if name in self._refit_left}
+        log.info("Materializing %s", ", ".join(assets) + (partition and f" of {partition}"))
+        with alive(self.context.store, run_id := str(uuid.uuid4())):
             result = job.execute_in_process(
                 {**QUIET, "ops": refits},
-                self.instance,
+                instance,
                 partition_key=partition or None,
                 raise_on_error=False,
+                asset_selection=list(map(dg.AssetKey, assets)),
                 run_id=run_id,
             )
-        done = [Node(str(event.step_key), partition) for event in result.get_step_success_events()]
         failures = {
             Node(str(event.step_key), partition): _message(event)
             for event in result.get_step_failure_events()
         }
-        if any("Interrupt" in message.split(":")[0] for message in failures.values()):
-            raise KeyboardInterrupt
-        self.built += done
+        self.built += [Node(str(e.step_key), partition) for e in result.get_step_success_events()]
         self.failed |= failures
         if DISK_FULL in failures.values():
             raise MillError(DISK_FULL)
@@ -87,21 +88,19 @@ class Runner:
             raise MillError(f"Dagster run {run_id} ended early. `corpusmill ui` shows its log.")
 
 
-def _batches(states: list[State]) -> list[list[Node]]:
-    """For each partition, the due nodes that wait for nothing but each other."""
-    batches: dict[tuple[str, str], list[Node]] = {}
-    for state in states:
-        batch = batches.setdefault((ASSETS[state.node.asset].scope, state.node.partition), [])
-        if state.status == "due" and set(state.waits_for) <= set(batch):
-            batch.append(state.node)
-    return [batch for batch in batches.values() if batch]
-
-
 def _message(event: dg.DagsterEvent) -> str:
+    """Dagster reports Ctrl-C as a failed step, so that is raised again here."""
     failure = event.step_failure_data
     if failure.user_failure_data:
         return str(failure.user_failure_data.description)
-    error = failure.error
-    while error and error.cause:  # Dagster wraps errors of steps and of their outputs.
+    errors = list(_causes(failure.error))
+    if any(error.cls_name in INTERRUPTIONS for error in errors):
+        raise KeyboardInterrupt
+    return str(plain_message(MillError(errors[-1].message.strip() if errors else "unknown error")))
+
+
+def _causes(error: Any) -> Iterator[Any]:
+    """Dagster wraps the errors of steps and of their outputs."""
+    while error:
+        yield error
         error = error.cause
-    return str(plain_message(MillError(error.message.strip() if error else "unknown error")))

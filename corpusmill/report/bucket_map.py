@@ -7,8 +7,8 @@ from corpusmill.report.script_json import script_json
 from hermes_assets.steps import codebook
 from hermes_assets.steps.bucket_profiles import opening
 from io_managers.records import Version
-from io_managers.schemas import CODE, LEVELS
 from io_managers.store import Store
+from io_managers.tables import CODE, LEVELS
 from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute
 

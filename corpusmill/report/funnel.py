@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-import polars as pl
-
-from io_managers import schemas
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.steps.ledger import totals
 
 
-def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> pl.DataFrame:
+def funnel(
+    store: Store, buckets: Version, manifests: Sequence[Version]
+) -> list[tuple[object, ...]]:
     """Tokens are counted after refinement, so the first two stages have none."""
     total = totals(store, buckets)
     rows: list[tuple[object, ...]] = [
@@ -26,4 +25,4 @@ def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> pl.D
             rows.append((name, "not set aside", pools["documents"], pools["tokens"]))
         rows.append((name, "eligible", pools["eligible_documents"], pools["eligible_tokens"]))
         rows.append((name, "drawn", manifest.rows("manifest"), counts["drawn_tokens"]))
-    return pl.DataFrame(rows, schemas.schema("funnel"), orient="row")
+    return rows

@@ -1,10 +1,23 @@
 "use strict";
 // The zoomable map: the corpus, its themes if it has many topics, then L1, L12 and L123.
+// Users' text enters the page through `element` and `textContent`, and never as markup.
 
-const QUALITY_COLOURS = [[0, "#efb27c"], [0.5, "#f3f1ea"], [1, "#6fbfae"]];
 const KINDS = ["L1 topic", "L12 subtopic", "L123 bucket"];
 const LISTED = 16;
 
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const total = (some, key = "documents") => some.reduce((sum, bucket) => sum + bucket[key], 0);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const cut = (text, most) => ([...text].length > most ? [...text].slice(0, most).join("") + "…" : text);
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const data = JSON.parse(byId("map-data").textContent);
 const blank = () => ({ children: [], keywords: [], examples: [], openings: [] });
 const corpus = { ...blank(), ...data.corpus, id: "", title: "Corpus" };
 const buckets = new Map([["", corpus]]);
@@ -34,8 +47,8 @@ for (const theme of themes) {
     keywords.forEach((word, place) => weights.set(word, (weights.get(word) ?? 0) + documents / (place + 2)));
   }
   theme.keywords = [...weights].sort((a, b) => b[1] - a[1]).slice(0, 10).map(([word]) => word);
-  theme.documents = sum(theme.children.map((topic) => topic.documents));
-  theme.tokens = sum(theme.children.map((topic) => topic.tokens));
+  theme.documents = total(theme.children);
+  theme.tokens = total(theme.children, "tokens");
 }
 corpus.children.sort((a, b) => b.documents - a.documents);
 
@@ -46,6 +59,14 @@ const scores = [...buckets.values()]
   .sort((a, b) => a - b);
 const [low, middle, high] = [0.02, 0.5, 0.98].map((at) => scores[Math.floor(at * scores.length)] ?? 0);
 const reach = Math.max(middle - low, high - middle) || 1;
+const [lowest, highest] = [middle - reach, middle + reach].map((score) => +score.toPrecision(3));
+byId("scale").append(`quality ${lowest} `, element("i", {}), ` ${highest}`);
+
+function colour({ quality }) {
+  const away = ((quality ?? middle) - middle) / reach;
+  const end = away < 0 ? "--low" : "--high";
+  return `color-mix(in srgb, var(${end}) ${percent(Math.min(1, Math.abs(away)))}, var(--middle))`;
+}
 
 // "cars" says nothing after "car". A bucket without keywords goes by how its example begins.
 function name({ id, keywords, openings }, words = 3) {
@@ -60,51 +81,71 @@ function figures({ documents, tokens, quality }) {
 }
 
 function label(bucket, share) {
-  if (bucket.isTheme) return `<b>${plain(name(bucket))}</b>`;
+  if (bucket.isTheme) return [name(bucket)];
   const text = name(bucket, share > 0.04 ? 6 : share > 0.006 ? 3 : 2);
-  const wrapped = share > 0.04 ? /\S.{0,18}(?=\s|$)|\S{1,18}/gu : /\S.{0,12}(?=\s|$)|\S{1,18}/gu;
-  const lines = bucket.keywords.length && share <= 0.04 ? text.split(", ") : text.match(wrapped);
-  return lines.map(plain).join("<br>");
+  if (share > 0.04) return text.match(/\S.{0,18}(?=\s|$)|\S{1,18}/gu);
+  return bucket.keywords.length ? text.split(", ") : text.match(/\S.{0,12}(?=\s|$)|\S{1,18}/gu);
 }
 
+// A squarified treemap of buckets that come largest first. A row lies along the shorter side of
+// the space that is left, and takes buckets for as long as that makes its worst tile more square.
+function* squarify(some, [x, y, width, height]) {
+  const area = (width * height) / total(some);
+  for (let start = 0, end = 1; start < some.length; start = end++) {
+    const upright = width > height;
+    const depth = (to) => (area * total(some.slice(start, to))) / (upright ? height : width);
+    const worst = (to) => {
+      const square = depth(to) ** 2 / area;
+      return Math.max(some[start].documents / square, square / some[to - 1].documents);
+    };
+    while (end < some.length && worst(end + 1) <= worst(end)) end++;
+    const across = depth(end);
+    let at = upright ? y : x;
+    for (const bucket of some.slice(start, end)) {
+      const along = (area * bucket.documents) / across;
+      yield [bucket, upright ? [x, at, across, along] : [at, y, along, across]];
+      at += along;
+    }
+    if (upright) [x, width] = [x + across, width - across];
+    else [y, height] = [y + across, height - across];
+  }
+}
+
+const ruler = element("canvas", {}).getContext("2d");
+
+// The buttons that fill a box. A theme's topics lie on top of it, under its heading.
+function* tiles(some, box, largestFont) {
+  for (const [bucket, [x, y, width, height]] of squarify(some, box)) {
+    const lines = label(bucket, bucket.documents / current.documents);
+    ruler.font = `${bucket.isTheme ? "bold" : ""} 100px system-ui, sans-serif`;
+    const ems = Math.max(...lines.map((line) => ruler.measureText(line).width / 100));
+    const room = bucket.isTheme ? Math.min(20, height / 3) : height;
+    const font = Math.min(largestFont, (0.9 * width) / ems, room / (1.3 * lines.length));
+    const className = bucket.isTheme ? "theme" : "";
+    const tile = element("button", { className, onclick: () => zoom(bucket) }, lines.join("\n"));
+    tile.dataset.tip = `${bucket.title}: ${name(bucket, 6)}\n${figures(bucket)}`;
+    tile.style = `left: ${x}px; top: ${y}px; width: ${width}px; height: ${height}px;
+      font-size: ${font}px; background: ${colour(bucket)}`;
+    yield tile;
+    if (!bucket.isTheme) continue;
+    const edge = Math.min(3, width / 8, height / 8);
+    tile.style.lineHeight = `${room}px`;
+    yield* tiles(bucket.children, [x + edge, y + room, width - 2 * edge, height - room - edge], largestFont);
+  }
+}
+
+let current = corpus;
+
 // A bucket without children fills the map by itself.
-function drawMap(bucket) {
-  const outer = bucket.children.length ? bucket.children : [bucket];
-  const shown = sum(outer.map((tile) => tile.documents));
-  const heading = [`${themes.length} themes of similar topics`];
-  const frame = { ...corpus, id: "frame", documents: shown, keywords: heading, isTheme: true };
-  const tiles = outer[0].isTheme ? [frame, ...outer, ...topics] : outer;
-  const parentOf = (tile) => (tiles === outer || tile === frame ? "" : tile.parent.id || frame.id);
-  const trace = {
-    type: "treemap",
-    branchvalues: "total",
-    ids: tiles.map((tile) => tile.id),
-    parents: tiles.map(parentOf),
-    values: tiles.map((tile) => tile.documents),
-    labels: tiles.map((tile) => label(tile, tile.documents / bucket.documents)),
-    hovertext: tiles.map((tile) => `<b>${tile.title}</b>: ${plain(name(tile, 6))}<br>${figures(tile)}`),
-    hoverinfo: "text",
-    textinfo: "label",
-    textposition: "middle center",
-    textfont: { size: tiles.length > 24 ? 13 : 16, color: INK },
-    pathbar: { visible: false },
-    tiling: { pad: 0 },
-    marker: {
-      colors: tiles.map((tile) => tile.quality ?? middle),
-      colorscale: QUALITY_COLOURS,
-      cmin: middle - reach,
-      cmax: middle + reach,
-      pad: outer[0].isTheme ? { t: 21, l: 3, r: 3, b: 3 } : { t: 0, l: 0, r: 0, b: 0 },
-      line: { color: tiles.map((tile) => (tile.isTheme ? "#7b8794" : "white")), width: 1 },
-      showscale: true,
-      colorbar: { title: { text: "quality", side: "right" }, thickness: 10, len: 0.5, outlinewidth: 0 },
-    },
-  };
-  const rest = bucket.documents - shown;
-  const text = `Not shown: ${percent(rest / bucket.documents)} of the documents, in smaller buckets`;
-  const note = { text, showarrow: false, xref: "paper", yref: "paper", x: 0, y: 0, yanchor: "top" };
-  const margin = { l: 1, r: 0, t: 4, b: rest ? 22 : 1 };
-  return draw("map", [trace], { margin, annotations: rest ? [note] : [] });
+function drawMap() {
+  const shown = current.children.length ? current.children : [current];
+  const [map, grouped] = [byId("map"), shown[0].isTheme];
+  const box = [0, 0, map.clientWidth, map.clientHeight];
+  map.replaceChildren(...tiles(shown, box, grouped || shown.length > 24 ? 13 : 16));
+  const rest = 1 - total(shown) / current.documents;
+  byId("caption").textContent =
+    (grouped ? `${themes.length} themes of similar topics. ` : "") +
+    (rest ? `Not shown: ${percent(rest)} of the documents, in smaller buckets.` : "");
 }
 
 function links(title, listed, figure) {
@@ -149,15 +190,23 @@ function zoom(bucket) {
   const step = (to) => element("button", { onclick: () => zoom(to) }, to.id ? name(to) : "All topics");
   byId("trail").replaceChildren(...path(bucket).map(step));
   describe(bucket);
-  return drawMap(bucket);
+  current = bucket;
+  byId("tip").hidden = true;
+  drawMap();
 }
 
-zoom(corpus).then((map) =>
-  map.on("plotly_treemapclick", ({ points }) => {
-    if (buckets.has(points[0].id)) zoom(buckets.get(points[0].id));
-    return false; // Plotly's own zoom would need every bucket drawn at once.
-  }),
-);
+zoom(corpus);
+new ResizeObserver(drawMap).observe(byId("map"));
+
+// The tip of a tile, or of a chart's column, follows the pointer and stays inside the window.
+onmousemove = ({ target, x, y }) => {
+  const tip = byId("tip");
+  tip.textContent = target.dataset?.tip ?? "";
+  tip.hidden = !tip.textContent;
+  tip.style.left = `${Math.min(x + 12, document.documentElement.clientWidth - tip.offsetWidth)}px`;
+  tip.style.top = `${y + 20 + tip.offsetHeight < innerHeight ? y + 20 : y - 10 - tip.offsetHeight}px`;
+};
+onscroll = onmouseout = () => (byId("tip").hidden = true);
 
 byId("find").oninput = ({ target }) => {
   const wanted = target.value.trim().toLowerCase();

@@ -10,19 +10,18 @@ from typing import Any
 import jinja2
 import polars as pl
 
+from corpusmill.report import charts
 from corpusmill.report.bucket_map import bucket_map, themes
 from corpusmill.report.refinement import draw_sample, refinement
 from corpusmill.report.script_json import script_json
-from hermes_assets.checks import budget_is_met, codebook_still_fits, pools_are_large_enough
-from hermes_assets.quantizer import drift
-from hermes_assets.sampler.competition import RANKING_POOL
+from hermes_assets.steps.pool_diagnostics import Diagnosis, codebook_still_fits
+from hermes_assets.steps.sampling_manifest import budget_is_met, pools_are_large_enough
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.steps.ledger import LEDGER, ledger
 
-SCRIPTS = ("page.js", "map.js", "charts.js")
 DROPS_SHOWN = 200
 REJECT_SHARDS, REJECT_REASONS = 16, 5
 
@@ -47,21 +46,13 @@ def render(
         name: manifest and _mixture(store, manifest) for name, manifest in manifests.items()
     }
     levels = store.table(buckets, "level_statistics")
-    charts = {
+    by_l1 = {name: mixture["by_l1"] for name, mixture in mixtures.items() if mixture}
+    map_data = {
         "corpus": buckets.counts,
         "buckets": tiles.rows(),
         "themes": themes(store, steps["codebook"], tiles),
-        "lengths": refined["lengths"],
-        "levels": levels.to_dicts(),
-        "ranking_pool": RANKING_POOL,
-        "drift": drifts.tail(DROPS_SHOWN).to_dicts(),
-        "drift_limits": {"bucket_shift": drift.MOST_SHIFT, "error_ratio": drift.MOST_ERROR_RATIO},
-        "mixtures": {name: mixture["by_l1"] for name, mixture in mixtures.items() if mixture},
     }
-    scripts = [
-        _read("plotly", "package_data/plotly.min.js"),
-        *(_read(__package__, name) for name in SCRIPTS),
-    ]
+    script = _read("map.js")
     return _template().render(
         steps=steps,
         drops=drops,
@@ -72,12 +63,14 @@ def render(
         funnel=funnel.to_dicts(),
         refinement=refined,
         levels=levels.join(store.table(diagnostics, "competition"), on="level").to_dicts(),
-        verdict=diagnostics.notes["verdict"],
+        verdict=Diagnosis.of(diagnostics).verdict,
         fit=codebook_still_fits(store, diagnostics),
         mixtures=mixtures,
-        charts=script_json(charts),
-        style=_read(__package__, "page.css"),
-        scripts={_hash(script): script for script in scripts},
+        charts=charts.draw(refined["lengths"], by_l1, tiles, levels, drifts.tail(DROPS_SHOWN)),
+        map_data=script_json(map_data),
+        style=_read("page.css"),
+        script=script,
+        script_hash=_hash(script),
     )
 
 
@@ -92,7 +85,7 @@ def _mixture(store: Store, manifest: Version) -> dict[str, Any]:
         "documents": manifest.rows("manifest"),
         "pools": len(pools),
         "warnings": [finding.message for finding in findings if not finding.passed],
-        "by_l1": by_l1.to_dict(as_series=False),
+        "by_l1": by_l1,
     }
 
 
@@ -108,7 +101,7 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"n": _number, "short": _short, "percent": _percent}
-    return environment.from_string(_read(__package__, "page.html"))
+    return environment.from_string(_read("page.html"))
 
 
 def _number(value: int | None) -> str:
@@ -126,10 +119,10 @@ def _percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}" if abs(share) < 0.1 else f"{share:.0%}"
 
 
-def _read(package: str, name: str) -> str:
-    return files(package).joinpath(name).read_text("utf-8")
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
 
 
 def _hash(script: str) -> str:
-    """The page's content security policy runs the scripts with these hashes, and no other."""
+    """The page's content security policy runs the script with this hash, and no other."""
     return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -1,6 +1,4 @@
-"""embeddings for encoder.kind = "column": vectors that came with the documents."""
-
-from functools import partial
+"""For encoder.kind = "column": vectors that came with the documents."""
 
 import msgspec
 import numpy as np
@@ -9,7 +7,7 @@ import polars as pl
 from hermes_assets.quantizer.vectors import Floats
 from io_managers.errors import MillError
 from resources.drops.metadata import field_of
-from resources.steps.shards import Counts, ShardWork, Step, shard_step
+from resources.steps.shards import Counts
 
 READS = {
     "documents": ["source_file", "source_row", "metadata"],
@@ -17,12 +15,7 @@ READS = {
 }
 
 
-def step(column: str) -> Step:
-    work = ShardWork("embeddings", READS, partial(_read_shard, column))
-    return shard_step({"code": 1, "encoder": {"kind": "column", "column": column}}, work)
-
-
-def _read_shard(
+def read_vectors(
     column: str, documents: pl.DataFrame, refined: pl.DataFrame
 ) -> tuple[pl.DataFrame, Counts]:
     left = refined.hstack(documents).filter(pl.col("outcome") != "removed")

@@ -4,17 +4,19 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from resources.section import Section
+from resources.section import MaybePath, Section, Setting
+from resources.steps.sample import LEAST_TAUGHT
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MIN_SAMPLE = 20
 
 
 class EncoderSettings(Section):
     kind: Literal["transformer", "distilled", "column"] = Field(
         "transformer", description="how vectors are made"
     )
-    model: str = Field(DEFAULT_MODEL, description="a Hugging Face name, name@revision, or a folder")
+    model: MaybePath = Field(
+        DEFAULT_MODEL, description="a Hugging Face name, name@revision, or a folder"
+    )
     max_tokens: int | None = Field(
         None, ge=8, description="tokens read of each document; the model's own limit when unset"
     )
@@ -22,7 +24,10 @@ class EncoderSettings(Section):
         None, description='put before each text, such as "passage: "; else the model\'s default'
     )
     sample: int = Field(
-        4096, ge=MIN_SAMPLE, le=16_384, description="for distilled: documents that the model embeds"
+        4096,
+        ge=LEAST_TAUGHT,
+        le=16_384,
+        description="for distilled: documents that the model embeds",
     )
     column: str | None = Field(None, description="for column: the dotted path of your own vectors")
 
@@ -31,3 +36,6 @@ class EncoderSettings(Section):
         if self.kind == "column" and not self.column:
             raise ValueError('kind = "column" needs encoder.column')
         return self
+
+
+ENCODER = Setting("encoder", EncoderSettings())

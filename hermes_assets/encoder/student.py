@@ -15,6 +15,7 @@ import safetensors.numpy
 from tokenizers import Tokenizer
 
 from hermes_assets.quantizer.vectors import Floats
+from io_managers.records import Notes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,6 +32,12 @@ LIKENESS_WEIGHT, PENALTY = 1.5, 1.0
 USUAL_TOKENS = 1024
 WORDS_A_CALL = 512
 BLOCK = 4096
+
+
+class StudentNotes(Notes):
+    """`agreement` is on held-out documents."""
+
+    agreement: float
 
 
 @dataclass(frozen=True, eq=False)

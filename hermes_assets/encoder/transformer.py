@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
-from hermes_assets.encoder.settings import DEFAULT_MODEL, EncoderSettings
+from hermes_assets.encoder.settings import DEFAULT_MODEL, ENCODER, EncoderSettings
 from hermes_assets.quantizer.vectors import BadVector, Floats, squared_lengths
 from io_managers.errors import MillError, first_line
 from io_managers.records import Recipe
-from io_managers.store import Store
 from resources.models.hub import Model, resolve
+from resources.steps.context import Context
 
 if TYPE_CHECKING:
     from resources.models.encoder import Encoder
@@ -25,14 +25,16 @@ class Transformer(NamedTuple):
     threads: int | None
 
     @classmethod
-    def find(cls, settings: EncoderSettings, store: Store, threads: int | None) -> Self:
-        return cls(resolve(settings.model, MARKER, store), settings, threads)
+    def find(cls, context: Context) -> Self:
+        settings = context[ENCODER]
+        model = resolve(settings.model, MARKER, context.store)
+        return cls(model, settings, context.compute.threads)
 
     @property
     def recipe(self) -> Recipe:
-        unused = {"column"} if self.settings.kind == "distilled" else {"column", "sample"}
-        settings = self.settings.model_dump(exclude=unused, exclude_none=True)
-        return settings | {"model": self.model.revision}
+        always = ("kind", "sample") if self.settings.kind == "distilled" else ("kind",)
+        own = self.settings.deciding(*always, without=("model", "column", "sample"))
+        return own | {"model": self.model.revision}
 
     def load(self) -> "Encoder":
         return _load(self.model, self.settings.max_tokens, self.settings.prefix)

@@ -5,6 +5,8 @@ from importlib.metadata import version as package_version
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.steps.previews import verbatim
@@ -40,12 +42,16 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
     lineage = list(store.lineage([manifest]))
     steps = {v.node.asset: {**v.recipe, **v.about} for v in reversed(lineage)}
     steps["raw_documents"] = {"input": steps["raw_documents"]["input"]}
-    drops = [_drop(store, v) for v in lineage if v.node.asset == "refined_corpus"]
+    drops = [
+        _drop(store, v, steps["raw_documents"]["input"])
+        for v in lineage
+        if v.node.asset == "refined_corpus"
+    ]
     provenance = {
         "corpusmill": package_version("corpusmill"),
         "mixture": manifest.node.partition,
         "manifest": manifest.key,
-        "codebook": manifest.notes["codebook"],
+        "codebook": manifest.notes.codebook,
         "documents": manifest.rows("manifest"),
         "counts": manifest.counts,
         "steps": steps,
@@ -59,10 +65,21 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
     (folder / "README.md").write_text(header + card, "utf-8")
 
 
-def _drop(store: Store, refined: Version) -> dict[str, Any]:
+def drops_of(folder: Path) -> set[str]:
+    """The drops that an export was made from, as far as its provenance can be read."""
+    try:
+        provenance = msgspec.json.decode((folder / "provenance.json").read_bytes())
+        return {drop["name"] for drop in provenance["drops"]}
+    except (OSError, ValueError, KeyError):
+        return set()
+
+
+def _drop(store: Store, refined: Version, usual: object) -> dict[str, Any]:
+    """A drop that can no longer be read stays as it was, and may have another `input`."""
     (raw,) = store.ancestors([refined], "raw_documents")
     return {
         "name": raw.about["name"],
         "counts": {"tokens": 0, **raw.counts, "rejects": raw.rows("rejects"), **refined.counts},
+        **({} if raw.recipe["input"] == usual else {"input": raw.recipe["input"]}),
         "files": store.table(raw, "files").drop("drop_name").to_dicts(),
     }

@@ -10,6 +10,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 
 from hermes_assets.proxy.settings import Shape
 from resources.models.batches import best_device, has_bfloat16
+from resources.models.schedule import cosine_decay
 
 WARM_UP_SHARE = 0.06
 
@@ -48,7 +49,7 @@ class Learner:
     def learn(self, loss: Tensor, step: int) -> None:
         """One update, at a rate that warms up and then falls to a tenth along a cosine."""
         done = (step + 1) / self.shape.steps
-        factor = min(done / WARM_UP_SHARE, 0.55 + 0.45 * math.cos(math.pi * done))
+        factor = min(done / WARM_UP_SHARE, cosine_decay(done))
         self.optimizer.param_groups[0]["lr"] = self.shape.rate * factor
         self.optimizer.zero_grad()
         torch.autograd.backward(loss)

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field, PositiveInt
 
-from io_managers.records import Recipe
-from resources.section import Section
+from io_managers.records import EDITION, Recipe
+from resources.section import Section, Setting
 
 
 class Shape(NamedTuple):
@@ -47,4 +47,7 @@ class ProxySettings(Section):
 
     @property
     def recipe(self) -> Recipe:
-        return {"code": 1, "size": self.size, "tokens": self.shape.tokens}
+        return {EDITION: 1, "size": self.size, "tokens": self.shape.tokens}
+
+
+PROXY = Setting("proxy", ProxySettings())

@@ -1,11 +1,11 @@
 """The built-in score: a weighted sum of signals of the text, from below 0 (junk) to 2.5."""
 
-import json
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from hermes_assets.quality.signals import MAX_CHARACTERS, MAX_TEXTS, Values, measure
@@ -18,7 +18,7 @@ TIE_BREAK = 1e-7
 @cache
 def weights() -> dict[str, float]:
     """One for each signal, and `bias`."""
-    return dict(json.loads(WEIGHTS.read_bytes()))
+    return dict(msgspec.json.decode(WEIGHTS.read_bytes()))
 
 
 def score(texts: Sequence[str]) -> Values:

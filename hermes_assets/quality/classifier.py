@@ -1,10 +1,10 @@
 """The classifier that the settings name, pinned to a revision and a label."""
 
-import json
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import msgspec
 import polars as pl
 from safetensors import SafetensorError
 
@@ -21,7 +21,7 @@ CONFIG = "config.json"
 
 
 @dataclass(frozen=True)
-class Judge:
+class Scorer:
     model: Model
     output: int
     max_tokens: int | None
@@ -40,24 +40,24 @@ class Judge:
         return scored
 
 
-def find_judge(settings: QualitySettings, store: Store) -> Judge:
+def find_scorer(settings: QualitySettings, store: Store) -> Scorer:
     """Reads only the model's configuration, so a wrong choice is refused before any work."""
     model = resolve(settings.model, CONFIG, store)
     labels = _labels(model)
     if settings.label is None and len(labels) == 1:
-        return Judge(model, 0, settings.max_tokens)
+        return Scorer(model, 0, settings.max_tokens)
     if settings.label not in labels:
         problem = f"no label {settings.label}" if settings.label else "several labels"
         choice = f"Set quality.label to the one that marks good text: {', '.join(labels)}."
         raise SettingsError(f"{model.name} has {problem}. {choice}")
-    return Judge(model, labels.index(settings.label), settings.max_tokens)
+    return Scorer(model, labels.index(settings.label), settings.max_tokens)
 
 
 @lru_cache
 def _labels(model: Model) -> list[str]:
     try:
-        config = json.loads((model.folder([CONFIG]) / CONFIG).read_bytes())
-    except json.JSONDecodeError as error:
+        config = msgspec.json.decode((model.folder([CONFIG]) / CONFIG).read_bytes())
+    except msgspec.DecodeError as error:
         raise SettingsError(f"The {CONFIG} of {model.name} is not JSON: {error}") from error
     kinds = config.get("architectures")
     if kinds and not kinds[0].endswith("ForSequenceClassification"):
@@ -70,13 +70,13 @@ def _labels(model: Model) -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def _load(judge: Judge) -> "Classifier":
+def _load(scorer: Scorer) -> "Classifier":
     from resources.models.classifier import Classifier
 
-    folder = judge.model.folder()
+    folder = scorer.model.folder()
     try:
-        return Classifier(folder, judge.max_tokens, judge.output)
+        return Classifier(folder, scorer.max_tokens, scorer.output)
     except (OSError, ValueError, SafetensorError) as error:
         raise MillError(
-            f"Cannot load the classifier {judge.model.name}: {first_line(error)}"
+            f"Cannot load the classifier {scorer.model.name}: {first_line(error)}"
         ) from error

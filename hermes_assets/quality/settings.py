@@ -4,9 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from resources.section import Section
-
-MIN_SAMPLE = 20
+from resources.section import MaybePath, Section, Setting
+from resources.steps.sample import LEAST_TAUGHT
 
 
 class QualitySettings(Section):
@@ -14,7 +13,7 @@ class QualitySettings(Section):
         "builtin", description="where scores come from"
     )
     column: str | None = Field(None, description="for column: the dotted path of your own score")
-    model: str = Field(
+    model: MaybePath = Field(
         "HuggingFaceFW/fineweb-edu-classifier",
         description="for classifier and probe: a Hugging Face name, name@revision, or a folder",
     )
@@ -23,7 +22,7 @@ class QualitySettings(Section):
         None, ge=8, description="tokens that the model reads of each document; up to 512 when unset"
     )
     sample: int = Field(
-        10_000, ge=MIN_SAMPLE, description="for probe: most documents that the model scores"
+        10_000, ge=LEAST_TAUGHT, description="for probe: most documents that the model scores"
     )
 
     @model_validator(mode="after")
@@ -31,3 +30,6 @@ class QualitySettings(Section):
         if self.kind == "column" and not self.column:
             raise ValueError('kind = "column" needs quality.column')
         return self
+
+
+QUALITY_SETTINGS = Setting("quality", QualitySettings())

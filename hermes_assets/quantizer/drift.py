@@ -1,12 +1,12 @@
 """Each drop's distance from the codebook's sample, and when that calls for a refit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import polars as pl
 
 from hermes_assets.quantizer.book import auto_size
-from io_managers import schemas
+from hermes_assets.quantizer.measures import FitNotes
 from io_managers.records import Version
 from io_managers.store import Store
 
@@ -16,10 +16,16 @@ LEAST_AGREEMENT_RATIO = 0.75
 LEAST_DOCUMENTS = 30
 
 
-def measure_drift(store: Store, codebook: Version, drops: Sequence[Version]) -> pl.DataFrame:
-    sample = np.array(codebook.notes["l1_documents"])
-    expected, usual_error = sample / sample.sum(), codebook.notes.get("held_out_error")
-    rows = []
+def measure_drift(
+    store: Store,
+    fit: FitNotes,
+    drops: Sequence[Version],
+    agreement: Callable[[Version], float | None],
+) -> list[tuple[object, ...]]:
+    """The rows of `drift`. `agreement` gives a drop's agreement_ratio."""
+    sample = np.array(fit.l1_documents)
+    expected, usual_error = sample / sample.sum(), fit.held_out_error
+    rows: list[tuple[object, ...]] = []
     for drop in drops:
         if not (documents := drop.rows("codes")):
             continue
@@ -34,12 +40,11 @@ def measure_drift(store: Store, codebook: Version, drops: Sequence[Version]) -> 
             abs(c / documents - expected).sum(-1).mean() / 2 for c in (counts, by_chance)
         )
         (raw,) = store.ancestors([drop], "raw_documents")
-        in_sample = raw.key in codebook.notes["drops"]
+        in_sample = raw.key in fit.drops
         ratio = error / documents / usual_error if usual_error else None
-        (embedded,) = store.ancestors([drop], "embeddings")
-        measures = (max(0, shift - chance), ratio, embedded.notes.get("agreement_ratio"))
+        measures = (max(0, shift - chance), ratio, agreement(drop))
         rows.append((raw.about["name"], documents, in_sample, *measures))
-    return pl.DataFrame(rows, schemas.schema("drift"), orient="row")
+    return rows
 
 
 def drifted(drift: pl.DataFrame) -> list[str]:

@@ -8,15 +8,16 @@ from typing import NamedTuple
 import polars as pl
 from pydantic import Field
 
-from hermes_assets.sql import query
 from io_managers.digests import key_of
 from io_managers.errors import SettingsError
 from io_managers.records import Recipe, Version
-from resources.compute.duck import Connection, open_tables
+from resources.compute.duck import Connection, open_tables, sql_beside
 from resources.compute.pieces import Compute
-from resources.section import Section
+from resources.section import MaybePath, Section, Setting
+from resources.steps.context import Context
 
 TABLES = ("documents", "refined", "codes", "duplicates", "buckets")
+NONE_ASIDE = "CREATE MACRO aside(hashed) AS NULL::TEXT"
 EXCLUDED = """
     CREATE TABLE excluded AS
     SELECT DISTINCT text_hash FROM codes SEMI JOIN (
@@ -29,9 +30,12 @@ class SetAsideSettings(Section):
     held_out: float = Field(
         0.0, ge=0, le=0.5, description="share of documents that no mixture draws, for evaluation"
     )
-    exclude: str | None = Field(
+    exclude: MaybePath | None = Field(
         None, description="a file of doc_ids or source_ids, one a line, that no mixture draws"
     )
+
+
+SET_ASIDE = Setting("set_aside", SetAsideSettings())
 
 
 class SetAside(NamedTuple):
@@ -50,7 +54,8 @@ class SetAside(NamedTuple):
         return ((1 << 64) - max(1, int(self.held_out * 2**64))).to_bytes(8)
 
 
-def read_set_aside(settings: SetAsideSettings) -> SetAside:
+def read_set_aside(context: Context) -> SetAside:
+    settings = context[SET_ASIDE]
     try:
         text = Path(settings.exclude).read_text("utf-8-sig") if settings.exclude else ""
     except (OSError, UnicodeError) as error:
@@ -68,6 +73,6 @@ def open_candidates(
         db.execute("SET VARIABLE held_out_from = ?", [set_aside.held_out_from])
         db.register("ids", pl.DataFrame({"id": set_aside.excluded_ids}, {"id": pl.String}))
         db.execute(EXCLUDED if set_aside.excluded_ids else "CREATE TABLE excluded (text_hash BLOB)")
-        db.execute(query("aside") if any(set_aside) else "CREATE MACRO aside(hashed) AS NULL::TEXT")
-        db.execute(query("candidates"))
+        db.execute(sql_beside(__file__, "aside") if any(set_aside) else NONE_ASIDE)
+        db.execute(sql_beside(__file__, "candidates"))
         yield db

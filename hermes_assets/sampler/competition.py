@@ -3,9 +3,8 @@
 import polars as pl
 
 from hermes_assets.sampler.pools import assign_pools
-from hermes_assets.sql import query
-from io_managers.schemas import LEVELS
-from resources.compute.duck import Connection
+from io_managers.tables import LEVELS
+from resources.compute.duck import Connection, sql_beside
 
 RANKING_POOL = 1000
 """In the HERMES paper, ranking helped in pools of 2,271 documents and did nothing in 429."""
@@ -15,12 +14,12 @@ LEAVES = "SELECT c1, c2, c3, count(*) AS documents, 0 AS tokens FROM entrants GR
 
 
 def measure_competition(db: Connection) -> pl.DataFrame:
-    db.execute(query("entrants"), {"most": MOST_ENTRANTS})
+    db.execute(sql_beside(__file__, "entrants"), {"most": MOST_ENTRANTS})
     leaves = db.sql(LEAVES).pl()
     rows: list[pl.DataFrame] = []
     for level in (*LEVELS, "auto"):
         db.register("leaves", assign_pools(leaves, level, RANKING_POOL, 1)[0])
-        rows.append(db.sql(query("competition"), params={"level": level}).pl())
+        rows.append(db.sql(sql_beside(__file__, "competition"), params={"level": level}).pl())
     return pl.concat(rows)
 
 

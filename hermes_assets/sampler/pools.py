@@ -5,10 +5,9 @@ from fractions import Fraction
 import polars as pl
 
 from hermes_assets.sampler.settings import MixtureSettings
-from hermes_assets.sql import query
 from io_managers.errors import MillError
-from io_managers.schemas import CODE
-from resources.compute.duck import Connection, passes_for
+from io_managers.tables import CODE
+from resources.compute.duck import Connection, passes_for, sql_beside
 from resources.compute.pieces import Compute
 
 LEAVES = """
@@ -66,14 +65,18 @@ def _least_sizes(level: str, min_pool: int) -> tuple[int | None, int | None]:
     return least[level]
 
 
+def bucket_name(code: tuple[int | None, ...]) -> str:
+    return ".".join(str(part) for part in code if part is not None)
+
+
 def rank(db: Connection, mixture: MixtureSettings) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Makes the view `ranked`, and gives the pools and the leaves."""
     db.execute("SET VARIABLE least_l123 = ?", [_least_sizes(mixture.level, mixture.min_pool)[1]])
-    db.execute(query("lumped"))
+    db.execute(sql_beside(__file__, "lumped"))
     leaves = db.sql(LEAVES).pl()
     members, pools = assign_pools(leaves, mixture.level, mixture.min_pool, mixture.keep_top)
     db.register("leaves", members)
-    db.execute(query("ranked"))
+    db.execute(sql_beside(__file__, "ranked"))
     return pools, leaves
 
 

@@ -5,9 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hermes_assets.sampler.settings import MixtureSettings
-from hermes_assets.sql import query
 from io_managers.errors import MillError
-from resources.compute.duck import Connection
+from resources.budgets import share_out
+from resources.compute.duck import Connection, sql_beside
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -33,7 +33,7 @@ def draw(db: Connection, pools: pl.DataFrame, budget: int, mixture: MixtureSetti
     start = random.integers(circle)
     arcs = {"pool": pools["pool"], "circle": circle, "arc_start": start, "arc_end": start + quota}
     db.register("arcs", pl.DataFrame(arcs))
-    db.execute(query("quota_draw"), {"seed": str(mixture.seed)})
+    db.execute(sql_beside(__file__, "quota_draw"), {"seed": str(mixture.seed)})
     partly = db.sql(PARTLY_COVERED).pl()
     whole = round_documents(partly["part"].to_list(), partly["tokens"].to_list(), random)
     db.register("rounded_up", partly.filter(pl.Series(whole, dtype=pl.Boolean)).select("row"))
@@ -53,27 +53,14 @@ def quotas(budget: int, c1: Ints, share: Floats, room: Ints, random: np.random.G
             f"{room.sum():,} (tokens = {room.sum()}). Lower tokens, or raise keep_top or "
             "max_repeats."
         )
+
+    def fill(total: int, weights: Floats, caps: Ints) -> Ints:
+        return share_out(total, weights, caps, random.uniform(1e-12, 1, len(caps)))
+
     firsts = np.flatnonzero(np.diff(c1, prepend=-1))
-    by_l1 = _fill(budget, np.add.reduceat(share, firsts), np.add.reduceat(room, firsts), random)
+    by_l1 = fill(budget, np.add.reduceat(share, firsts), np.add.reduceat(room, firsts))
     families = zip(by_l1, np.split(share, firsts[1:]), np.split(room, firsts[1:]), strict=True)
-    return np.concatenate(
-        [_fill(total, shares, rooms, random) for total, shares, rooms in families]
-    )
-
-
-def _fill(total: int, weights: Floats, room: Ints, random: np.random.Generator) -> Ints:
-    """Whole numbers that sum to `total`, in proportion to the weights as far as room allows."""
-    full = room == 0
-    exact = np.zeros(len(room))
-    while not full.all():
-        exact = weights * ((total - room[full].sum()) / weights[~full].sum())
-        if not (overfull := ~full & (exact >= room)).any():
-            break
-        full |= overfull
-    given = np.where(full, room, np.minimum(exact, room).astype(np.int64))
-    chance = np.where(full, -1, (exact - given) / random.uniform(1e-12, 1, len(room)))
-    given[np.argsort(-chance, kind="stable")[: max(0, total - given.sum())]] += 1
-    return given
+    return np.concatenate([fill(*family) for family in families])
 
 
 def round_documents(parts: list[int], tokens: list[int], random: np.random.Generator) -> list[bool]:

@@ -2,15 +2,24 @@
 
 import re
 from fractions import Fraction
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
-from resources.section import Section
+from resources.section import Located, Section, Setting, existing_path
 
 BUDGET = re.compile(r"(\d+(?:\.\d+)?(?:e\+?\d{1,2})?) ?([%kmbt]?)", re.IGNORECASE)
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
 MOST_TOKENS = 10**15
+NAMED_WEIGHTS = ("uniform", "natural", "doremi")
 
 Formats = Annotated[
     list[Literal["parquet", "megatron"]],
@@ -20,9 +29,13 @@ Formats = Annotated[
 ]
 
 
+def _locate_weights(value: str, base: Path) -> str:
+    return value if value in NAMED_WEIGHTS else existing_path(value, base)
+
+
 class MixtureSettings(Section):
     tokens: str = Field("50%", description="of the eligible tokens; or 25B, 500M, 120000")
-    outer: str = Field(
+    outer: Annotated[str, Located(_locate_weights)] = Field(
         "uniform", description="weights of L1 buckets: uniform | natural | doremi | a JSON file"
     )
     level: Literal["L1", "L12", "L123", "auto"] = Field(
@@ -57,3 +70,12 @@ class MixtureSettings(Section):
         ((number, unit),) = BUDGET.findall(self.tokens)
         scale = Fraction(eligible_tokens, 100) if unit == "%" else UNITS[unit.lower()]
         return max(1, int(Fraction(number) * scale))
+
+
+MixtureName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+MIXTURES = Setting(
+    "mixtures",
+    {"default": MixtureSettings()},
+    "a table for each mixture, under its name",
+    dict[MixtureName, MixtureSettings],
+)

@@ -7,10 +7,8 @@ from typing import Annotated
 import polars as pl
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from hermes_assets.sampler.settings import MixtureSettings
+from hermes_assets.sampler.settings import NAMED_WEIGHTS, MixtureSettings
 from io_managers.errors import MillError, SettingsError
-
-NAMED = ("uniform", "natural", "doremi")
 
 
 class Weights(BaseModel):
@@ -34,7 +32,7 @@ def read_weights(path: str) -> Weights:
         return Weights.model_validate_json(Path(path).read_text("utf-8-sig"))
     except (OSError, UnicodeError) as error:
         raise SettingsError(
-            f"outer is one of {', '.join(NAMED)}, or a file of weights: {error}"
+            f"outer is one of {', '.join(NAMED_WEIGHTS)}, or a file of weights: {error}"
         ) from error
     except ValidationError as error:
         problem = error.errors()[0]

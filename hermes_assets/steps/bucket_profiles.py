@@ -7,11 +7,11 @@ import polars as pl
 
 from hermes_assets.steps import codebook
 from hermes_assets.steps.embeddings import to_matrix
-from io_managers import schemas
-from io_managers.records import Node, Output, Version
+from io_managers.records import EDITION, Node, Notes, Output, Version
 from io_managers.store import Store
+from io_managers.tables import C1, C2, DOCUMENTS, LEVEL, QUALITY, TOKENS, Column, Table
 from resources.compute.pieces import Compute
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
 
 SAMPLE, SAMPLE_SHARDS = 100_000, 200
 CHARACTERS, OPENING = 1000, 200
@@ -21,8 +21,18 @@ COMMON_SHARE = 0.08
 PREFIXES = {"L1": ["c1"], "L12": ["c1", "c2"]}
 
 
-def step() -> Step:
-    return Step({"code": 1}, _build)
+PROFILES = Table(
+    "profiles",
+    LEVEL,
+    C1,
+    C2,
+    DOCUMENTS,
+    TOKENS,
+    QUALITY,
+    Column("keywords", pl.List(pl.String), "Words that set it apart from its parent"),
+    Column("examples", pl.List(pl.String), "The doc_ids nearest to its centre"),
+    Column("openings", pl.List(pl.String), "How those documents begin"),
+)
 
 
 def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
@@ -40,12 +50,12 @@ def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
             wanted = wanted.sort("documents", descending=True, maintain_order=True).head(MOST_L12)
         for found in (_keywords(sample, words, prefix), _examples(sample, level, prefix)):
             wanted = wanted.join(found, on=prefix, how="left")
-        parts.append(wanted.sort(prefix).select(schemas.TABLES["profiles"]))
+        parts.append(wanted.sort(prefix).select(PROFILES.schema.names()))
     profiles = pl.concat(parts).with_columns(
         pl.col("keywords", "examples", "openings").fill_null([])
     )
-    notes = {"codebook": buckets.notes["codebook"]}
-    return Output(tables={"profiles": [store.write("profiles", profiles)]}, notes=notes)
+    notes = Notes(codebook=buckets.notes.codebook)
+    return Output(tables=store.write_all({PROFILES: profiles}), notes=notes)
 
 
 def _sample(store: Store, inputs: list[Version]) -> pl.DataFrame:
@@ -111,3 +121,21 @@ def _examples(sample: pl.DataFrame, level: str, prefix: list[str]) -> pl.DataFra
         .group_by(prefix)
         .agg(pl.col("quality").mean(), examples=pl.col("doc_id").head(EXAMPLES), openings=openings)
     )
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    largest = store.table(version, "profiles").sort("documents", descending=True).head(50)
+    keywords, example = pl.col("keywords").list.join(", "), pl.col("openings").list.first()
+    return {"largest buckets": largest.select("c1", "c2", "documents", keywords, example=example)}
+
+
+ASSET = Asset(
+    "bucket_profiles",
+    "diagnostics",
+    "corpus",
+    "One row per L1 bucket and sizeable L12 bucket: its keywords and most typical documents.",
+    lambda *_: Step({EDITION: 1}, _build),
+    (PROFILES,),
+    deps=("prefix_buckets",),
+    preview=_preview,
+)

@@ -7,17 +7,20 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from hermes_assets.quantizer import Codebook
-from hermes_assets.quantizer.measures import measure_fit
+from hermes_assets.quantizer.measures import FitNotes, measure_fit
 from hermes_assets.quantizer.vectors import Floats
-from hermes_assets.steps.embeddings import to_matrix
-from io_managers.records import Node, Output, Recipe, Version
+from hermes_assets.steps.embeddings import encoder_recipe, to_matrix
+from io_managers.records import Node, Output, Version
 from io_managers.store import Store
+from io_managers.tables import MODEL_FILE
 from resources.compute.pieces import Compute
-from resources.models.frozen import freeze, thaw
+from resources.models.frozen import freeze, model_id, thaw
 from resources.progress import track
-from resources.section import Section
+from resources.section import Section, Setting
 from resources.steps import sample
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import plot, ranked
 
 
 class CodebookSettings(Section):
@@ -29,9 +32,14 @@ class CodebookSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="for the k-means start and the batch order")
 
 
-def step(settings: CodebookSettings, encoder: Recipe) -> Step:
-    """The recipe has no code version: a new release must not ask for a refit."""
-    return Step({**settings.model_dump(), "encoder": encoder}, partial(_fit, settings))
+CODEBOOK = Setting("codebook", CodebookSettings())
+
+
+def _step(context: Context, partition: str) -> Step:
+    """The recipe has no edition: a new release must not ask for a refit."""
+    settings = context[CODEBOOK]
+    recipe = settings.deciding("size", "stages", "sample", "seed")
+    return Step(recipe | {"encoder": encoder_recipe(context)}, partial(_fit, settings))
 
 
 def load(store: Store, version: Version) -> Codebook:
@@ -53,7 +61,7 @@ def _fit(settings: CodebookSettings, compute: Compute, node: Node, inputs: list[
     output = freeze(compute.store, node.asset, book.to_bytes(), stages * size)
     output.counts = {"size": size, "stages": stages, "width": width, "sample": len(vectors)}
     drops = [version.key for version in compute.store.ancestors(inputs, "raw_documents")]
-    output.notes = {"drops": drops, **measure_fit(book, vectors, held_out)}
+    output.notes = measure_fit(book, vectors, held_out).model_copy(update={"drops": drops})
     return output
 
 
@@ -66,3 +74,24 @@ def _sample_vectors(compute: Compute, embeddings: list[Version], size: int) -> F
             vectors = np.empty((len(chosen), matrix.shape[1]), np.float32)
         vectors[found["place"].to_numpy()] = matrix
     return vectors
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    sizes = sorted(FitNotes.of(version).l1_documents, reverse=True)
+    chart = plot({"L1": ranked(sizes)}, "buckets, largest first", "documents of the sample")
+    return {"id": model_id(version), "bucket sizes": chart}
+
+
+ASSET = Asset(
+    "codebook",
+    "codes",
+    "corpus",
+    "The transform and the codewords. Fitted once on a sample of all drops, then frozen.",
+    _step,
+    (MODEL_FILE,),
+    deps=("embeddings",),
+    settings=(CODEBOOK,),
+    views={},
+    preview=_preview,
+    frozen=True,
+)

@@ -5,19 +5,29 @@ from functools import partial
 
 import polars as pl
 
-from hermes_assets.proxy.settings import ProxySettings
+from hermes_assets.proxy.settings import PROXY, ProxySettings
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
-from hermes_assets.sampler.candidates import SetAside, open_candidates
-from hermes_assets.sql import query
+from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
 from io_managers.digests import key_of
-from io_managers.records import Node, Output, Recipe, Version
+from io_managers.records import Node, Notes, Output, Recipe, Version
+from io_managers.store import Store
+from io_managers.tables import C1, Column, Table
+from resources.compute.duck import sql_beside
 from resources.compute.pieces import Compute
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import plot, ranked
 
 TEXT_PER_TRAINED_TOKEN = 2
+DOREMI = Table("doremi", C1, Column("l1_weight", pl.Float64, "The bucket's weight; they sum to 1"))
 
 
-def step(settings: ProxySettings, set_aside: SetAside) -> Step:
+class WeightNotes(Notes):
+    effective_count: float
+
+
+def _step(context: Context, partition: str) -> Step:
+    settings, set_aside = context[PROXY], context.once(read_set_aside)
     recipe = settings.recipe | set_aside.recipe
     return Step(recipe, partial(_build, settings, set_aside, recipe))
 
@@ -37,10 +47,30 @@ def _build(
         tokenizer = learn_tokenizer(db, shape.vocabulary)
         tokens = TEXT_PER_TRAINED_TOKEN * shape.tokens
         streams = gather_streams(
-            store, tokenize(db, query("domain_texts"), tokenizer, tokens=tokens)
+            store, tokenize(db, sql_beside(__file__, "domain_texts"), tokenizer, tokens=tokens)
         )
     weights = learn_weights(streams, shape, store, key_of(node, recipe, buckets.fingerprint))
-    table = store.write("doremi", pl.DataFrame({"c1": streams.groups, "l1_weight": weights}))
+    table = store.write(DOREMI, pl.DataFrame({"c1": streams.groups, "l1_weight": weights}))
     effective = float(pl.Series(weights).entropy() or 0)
-    notes = {"codebook": buckets.notes["codebook"], "effective_count": math.exp(effective)}
+    notes = WeightNotes(codebook=buckets.notes.codebook, effective_count=math.exp(effective))
     return Output(tables={"doremi": [table]}, notes=notes)
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    weights = store.table(version, "doremi")["l1_weight"].sort(descending=True).to_list()
+    series = {"DoReMi": ranked(weights), "uniform": ranked([1 / len(weights)] * len(weights))}
+    return {"weights": plot(series, "L1 buckets, heaviest first", "weight", "log")}
+
+
+ASSET = Asset(
+    "doremi_weights",
+    "mixtures",
+    "corpus",
+    'One row per L1 bucket: the weight that DoReMi learns for it, for outer = "doremi".',
+    _step,
+    (DOREMI,),
+    deps=("prefix_buckets",),
+    settings=(PROXY, SET_ASIDE),
+    preview=_preview,
+    optional=True,
+)

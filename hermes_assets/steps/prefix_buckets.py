@@ -4,38 +4,76 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hermes_assets.sql import query
 from io_managers.errors import MillError
-from io_managers.records import Node, Output, Version
-from resources.compute.duck import Connection, create_view, open_tables, passes_for, write_query
+from io_managers.records import EDITION, Node, Notes, Output, Version
+from io_managers.store import Store
+from io_managers.tables import C1, C2, C3, DOC_ID, DOCUMENTS, LEVEL, LEVELS, TOKENS, Column, Table
+from resources.compute.duck import (
+    Connection,
+    open_tables,
+    passes_for,
+    scan,
+    sql_beside,
+    write_query,
+)
 from resources.compute.pieces import Compute
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.previews import plot
 
+POINTS = 200
 HASHES = "SELECT hash(text_hash) AS hash FROM codes WHERE hash % ?::UBIGINT = ?"
 
 
-def step() -> Step:
-    return Step({"code": 2}, _build)
+MET_MEDIAN = Column("met_median", pl.Int64, "Median pool size as a document meets it")
+BUCKETS = Table("buckets", LEVEL, C1, C2, C3, DOCUMENTS, TOKENS)
+DUPLICATES = Table(
+    "duplicates",
+    DOC_ID,
+    Column("duplicate_of", pl.String, "The document with the same text that stands for it"),
+)
+LEVEL_STATISTICS = Table(
+    "level_statistics",
+    LEVEL,
+    Column("buckets", pl.Int64, "Occupied buckets"),
+    Column("entropy", pl.Float64, "H of the documents over the buckets, in nats"),
+    Column("effective_count", pl.Float64, "exp(H)"),
+    Column("gini", pl.Float64, "0 for buckets of equal size"),
+    Column("half_mass_buckets", pl.Int64, "The fewest buckets that hold half the documents"),
+    Column("p10", pl.Int64, "Pool size at the 10th percentile of buckets"),
+    Column("median", pl.Int64, "Median pool size over buckets"),
+    Column("p90", pl.Int64, "Pool size at the 90th percentile of buckets"),
+    Column("met_p10", pl.Int64, "Pool size at the 10th percentile of documents"),
+    MET_MEDIAN,
+    Column("met_p90", pl.Int64, "Pool size at the 90th percentile of documents"),
+    Column("under_30", pl.Float64, "Share of buckets with fewer than 30 documents"),
+    Column("dominated", pl.Float64, "Share of parents with one child above 90%"),
+)
+
+
+class Coverage(Notes):
+    """`drops` are the partitions whose documents it was made from."""
+
+    drops: list[str]
 
 
 def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
     store = compute.store
     if not any(version.rows("codes") for version in inputs):
         raise MillError("No document is left: all were rejected or removed.")
-    (codebook,) = {version.notes["codebook"] for version in inputs}
+    (codebook,) = {version.notes.codebook for version in inputs}
     tables = {}
     with open_tables(compute, {"codes": store.shards(inputs, "codes")}) as db:
         passes = passes_for(compute, sum(version.rows("codes") for version in inputs))
         repeated = np.concatenate([_repeated(db, passes, number) for number in range(passes)])
         db.register("repeated", pl.DataFrame({"hash": repeated}))
-        db.execute(f"CREATE TABLE copies AS {query('duplicates')}")
+        db.execute(f"CREATE TABLE copies AS {sql_beside(__file__, 'duplicates')}")
         for table, rows in {
-            "duplicates": "FROM copies ORDER BY doc_id",
-            "buckets": query("buckets"),
-            "level_statistics": query("level_statistics"),
+            DUPLICATES: "FROM copies ORDER BY doc_id",
+            BUCKETS: sql_beside(__file__, "buckets"),
+            LEVEL_STATISTICS: sql_beside(__file__, "level_statistics"),
         }.items():
-            tables[table] = [write_query(db, store, table, rows)]
-            create_view(db, table, store, table, tables[table])
+            tables[table.name] = [write_query(db, store, table, rows)]
+            scan(db, store, tables[table.name]).create_view(table.name)
         documents, tokens = db.sql(
             "SELECT sum(documents), sum(tokens) FROM buckets WHERE level = 'L1'"
         ).fetchall()[0]
@@ -47,7 +85,7 @@ def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
         "duplicate_tokens": copied,
     }
     drops = [version.node.partition for version in inputs]
-    notes = {"codebook": codebook, "drops": drops}
+    notes = Coverage(codebook=codebook, drops=drops)
     return Output(tables=tables, counts=counts, notes=notes)
 
 
@@ -56,3 +94,29 @@ def _repeated(db: Connection, passes: int, number: int) -> NDArray[np.uint64]:
     hashes = np.sort(db.sql(HASHES, params=[passes, number]).pl()["hash"].to_numpy())
     repeated: NDArray[np.uint64] = hashes[1:][hashes[1:] == hashes[:-1]]
     return repeated
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    buckets = store.read(version.tables["buckets"][0], ["level", "documents"])
+    share = np.linspace(0, 100, POINTS)
+    series = {
+        level: (share, np.percentile(buckets.filter(level=level)["documents"], 100 - share))
+        for level in LEVELS
+    }
+    return {
+        "pool sizes": store.table(version, "level_statistics"),
+        "bucket sizes": plot(series, "% of buckets, largest first", "documents", "log"),
+    }
+
+
+ASSET = Asset(
+    "prefix_buckets",
+    "mixtures",
+    "corpus",
+    "One row per occupied bucket at L1, L12 and L123, with duplicates counted once.",
+    lambda *_: Step({EDITION: 2}, _build),
+    (BUCKETS, DUPLICATES, LEVEL_STATISTICS),
+    deps=("codes",),
+    preview=_preview,
+    whole_drops=True,
+)

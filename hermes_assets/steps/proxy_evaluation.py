@@ -4,17 +4,20 @@ from functools import partial
 
 import polars as pl
 
-from hermes_assets.proxy.settings import ProxySettings, Shape
+from hermes_assets.proxy.settings import PROXY, ProxySettings, Shape
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
-from hermes_assets.sampler.candidates import SetAside, open_candidates
-from hermes_assets.sql import query
+from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
 from io_managers.digests import key_of
 from io_managers.errors import MillError, SettingsError
-from io_managers.records import Node, Output, Version
-from resources.compute.duck import create_view
-from resources.compute.pieces import Compute, Job
+from io_managers.records import Node, Notes, Output, Version
+from io_managers.store import Store
+from io_managers.tables import Column, Table
+from resources.compute.duck import scan, sql_beside
+from resources.compute.pieces import Compute, Piece
 from resources.progress import log
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import Series, plot
 
 SOURCES = {"refined": "refined", "raw": "documents"}
 HELD_OUT_TEXTS = """
@@ -24,7 +27,18 @@ HELD_OUT_TEXTS = """
 """
 
 
-def step(settings: ProxySettings, set_aside: SetAside) -> Step:
+EVALUATIONS = Table(
+    "evaluations",
+    Column("variant", pl.String, "The text trained on: refined or raw"),
+    Column("seed", pl.Int32, "The training run"),
+    Column("trained_tokens", pl.Int64, "Proxy tokens trained on so far"),
+    Column("held_out_loss", pl.Float64, "Loss on the held-out split, in nats a token"),
+    Column("worst_loss", pl.Float64, "The same in the worst tenth of L1 buckets"),
+)
+
+
+def _step(context: Context, partition: str) -> Step:
+    settings, set_aside = context[PROXY], context.once(read_set_aside)
     if not set_aside.held_out:
         raise SettingsError(
             "Evaluation needs documents that no mixture draws. Set a share aside, such as "
@@ -42,14 +56,14 @@ def _build(
     inputs: list[Version],
 ) -> Output:
     (manifest,), shape = inputs, settings.shape
-    jobs = []
+    pieces = []
     for variant in list(SOURCES)[: 1 + settings.compare_raw]:
         for seed in range(settings.seeds):
             key = key_of(node.asset, settings.recipe, manifest.fingerprint, variant, seed)
             train = partial(_train, compute, manifest, set_aside, shape, variant, seed, key)
-            jobs.append(Job(key, shape.steps, train))
-    output = compute.run(str(node), jobs, "steps", needs="driver")
-    output.notes = {"codebook": manifest.notes["codebook"]}
+            pieces.append(Piece(key, shape.steps, train))
+    output = compute.run(str(node), pieces, "steps", needs="driver")
+    output.notes = Notes(codebook=manifest.notes.codebook)
     return output
 
 
@@ -66,17 +80,54 @@ def _train(
 
     store = compute.store
     with open_candidates(compute, [manifest], set_aside) as db:
-        create_view(db, "manifest", store, "manifest", manifest.tables["manifest"])
+        scan(db, store, manifest.tables["manifest"]).create_view("manifest")
         tokenizer = learn_tokenizer(db, shape.vocabulary)
         unseen = list(tokenize(db, HELD_OUT_TEXTS, tokenizer, characters=16 * shape.context))
         if not unseen:
             raise MillError("The held-out split is empty. Raise set_aside.held_out.")
         sample = {"seed": seed, "tokens": 2 * shape.tokens, "source": SOURCES[variant]}
-        stream = gather_streams(store, tokenize(db, query("mixture_texts"), tokenizer, **sample))
+        stream = gather_streams(
+            store, tokenize(db, sql_beside(__file__, "mixture_texts"), tokenizer, **sample)
+        )
     if (passes := shape.tokens / stream.lengths[0]) > 1 and not seed:
         log.warning(
             "%s is small: a proxy reads its %s text %.1f times.", manifest.node, variant, passes
         )
     curve = loss_curve(stream, held_out_windows(unseen, shape.context), shape, seed, store, key)
     rows = curve.with_columns(variant=pl.lit(variant), seed=seed)
-    return Output(tables={"evaluations": [store.write("evaluations", rows)]})
+    return Output(tables=store.write_all({EVALUATIONS: rows}))
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    runs = store.table(version, "evaluations").partition_by("variant", as_dict=True)
+    curves = loss_curves({str(variant): rows for (variant,), rows in runs.items()})
+    return {"loss": plot(curves, "proxy tokens", "held-out loss")}
+
+
+def loss_curves(runs: dict[str, pl.DataFrame]) -> Series:
+    """The mean over seeds, with their standard deviation."""
+    loss = pl.col("held_out_loss")
+    return {
+        name: tuple(
+            rows.group_by("trained_tokens")
+            .agg(loss.mean(), spread=loss.std())
+            .sort("trained_tokens")
+            .to_numpy()
+            .T
+        )
+        for name, rows in runs.items()
+    }
+
+
+ASSET = Asset(
+    "proxy_evaluation",
+    "diagnostics",
+    "mixture",
+    "One row per seed and point of training: the held-out loss of a small model on it.",
+    _step,
+    (EVALUATIONS,),
+    deps=("sampling_manifest",),
+    settings=(PROXY, SET_ASIDE),
+    preview=_preview,
+    optional=True,
+)

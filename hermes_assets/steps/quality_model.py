@@ -6,90 +6,73 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
-from hermes_assets.quality.classifier import Judge, find_judge
-from hermes_assets.quality.regression import Linear, fit_ridge, rank_correlation
-from hermes_assets.quality.settings import MIN_SAMPLE, QualitySettings
-from hermes_assets.steps.embeddings import to_matrix
-from io_managers.digests import key_of
+from hermes_assets.quality.classifier import find_scorer
+from hermes_assets.quality.regression import fit_ridge, rank_correlation
+from hermes_assets.quality.settings import QUALITY_SETTINGS
+from hermes_assets.steps.embeddings import encoder_recipe, to_matrix
+from hermes_assets.steps.quality_scores import SCORES
 from io_managers.errors import MillError, SettingsError
-from io_managers.records import Node, Output, Recipe, Version
-from io_managers.store import Store
-from resources.compute.pieces import Compute, Job
-from resources.models.frozen import freeze, thaw
-from resources.progress import log
-from resources.steps import sample
-from resources.steps.shards import Step
+from io_managers.records import Node, Notes, Output, Version
+from io_managers.tables import MODEL_FILE
+from resources.compute.pieces import Compute
+from resources.models.frozen import freeze
+from resources.steps.asset import Asset, Step
+from resources.steps.context import Context
+from resources.steps.sample import Teacher, gather
 
-JOB_ROWS = 512  # What a kill can lose of the classifier's work.
 HOLD_OUT_EVERY = 5
 LOW_CORRELATION = 0.6
 
 
-def step(settings: QualitySettings, encoder: Recipe, store: Store, threads: int) -> Step:
-    """The recipe has no code version: a new release must not ask for a refit."""
-    if settings.kind != "probe":
+class HeadNotes(Notes):
+    rank_correlation: float
+
+
+def _step(context: Context, partition: str) -> Step:
+    """The recipe has no edition: a new release must not ask for a refit."""
+    if (settings := context[QUALITY_SETTINGS]).kind != "probe":
         raise SettingsError(
             f'quality_model is for quality.kind = "probe", and the kind is "{settings.kind}".'
         )
-    judge = find_judge(settings, store)
-    recipe = {**judge.recipe, "sample": settings.sample, "encoder": encoder}
-    fit = partial(_fit, judge, settings.sample, threads)
-    return Step(recipe, fit, about={"model_name": judge.model.name})
-
-
-def load(store: Store, version: Version) -> Linear:
-    return Linear(**safetensors.numpy.load(thaw(store, version)))
+    scorer = find_scorer(settings, context.store)
+    recipe = {**scorer.recipe, "sample": settings.sample, "encoder": encoder_recipe(context)}
+    label = partial(scorer.score, threads=context.compute.threads)
+    teacher = Teacher(scorer.model.name, scorer.recipe, SCORES, label, "quality", "classifier")
+    return Step(recipe, partial(_fit, teacher, settings.sample), {"model_name": teacher.name})
 
 
 def _fit(
-    judge: Judge, size: int, threads: int, compute: Compute, node: Node, inputs: list[Version]
+    teacher: Teacher, size: int, compute: Compute, node: Node, inputs: list[Version]
 ) -> Output:
-    store, chosen = compute.store, sample.choose(compute, inputs, size)
-    if len(chosen) < MIN_SAMPLE:
-        raise MillError(
-            f"A probe needs {MIN_SAMPLE} distinct documents, and there are {len(chosen)}. "
-            'Set quality.kind = "classifier".'
-        )
-
-    def gathered(table: str, column: str) -> pl.DataFrame:
-        return pl.concat(sample.gather(store, inputs, table, column, chosen)).sort("place")
-
-    jobs = [
-        Job(
-            key_of(node, judge.recipe, part.rows()),
-            len(part),
-            partial(_score, store, judge, threads, part),
-        )
-        for part in gathered("refined", "text").iter_slices(JOB_ROWS)
-    ]
-    scored = compute.run(str(node), jobs, "docs", needs="gpu")
-    scores = pl.concat(map(store.read, scored.shards))["quality"].to_numpy()
+    store, taught = compute.store, teacher.teach(compute, node, inputs, size)
+    scores = taught["quality"].to_numpy()
     if scores.min() == scores.max():
-        raise MillError(f"{judge.model.name} gave every document of the sample the same score.")
-    vectors = to_matrix(gathered("embeddings", "vector"))
+        raise MillError(f"{teacher.name} gave every document of the sample the same score.")
+    found = gather(store, inputs, "embeddings", "vector", taught["doc_id", "place"])
+    vectors = to_matrix(pl.concat(found).sort("place"))
 
     held = np.arange(len(scores)) % HOLD_OUT_EVERY == 0
     trial = fit_ridge(vectors[~held], scores[~held])
     correlation = rank_correlation(trial.predict(vectors[held]), scores[held])
-    _report(node, judge, correlation, int(held.sum()))
+    teacher.report(node, "rank correlation", correlation, LOW_CORRELATION, int(held.sum()))
     head = fit_ridge(vectors, scores)
     output = freeze(store, node.asset, safetensors.numpy.save(head._asdict()), 1)
     output.counts = {"sample": len(scores), "held_out": int(held.sum())}
-    output.notes = {"rank_correlation": correlation}
+    output.notes = HeadNotes(rank_correlation=correlation)
     return output
 
 
-def _score(store: Store, judge: Judge, threads: int, documents: pl.DataFrame) -> Output:
-    return Output(tables={"scores": [store.write("scores", judge.score(documents, threads))]})
-
-
-def _report(node: Node, judge: Judge, correlation: float, held_out: int) -> None:
-    finding = (
-        f"{node}: rank correlation {correlation:.3f} with {judge.model.name} "
-        f"on {held_out:,} held-out documents."
-    )
-    if correlation < LOW_CORRELATION:
-        advice = 'Raise quality.sample and refit, or set quality.kind = "classifier".'
-        log.warning("%s That is low. %s", finding, advice)
-    else:
-        log.info("%s", finding)
+ASSET = Asset(
+    "quality_model",
+    "codes",
+    "corpus",
+    'For quality.kind = "probe", a head on the embeddings that imitates a classifier. Fitted once '
+    "on a sample of all drops, then frozen.",
+    _step,
+    (MODEL_FILE,),
+    deps=("embeddings",),
+    settings=(QUALITY_SETTINGS,),
+    views={},
+    frozen=True,
+    optional=True,
+)

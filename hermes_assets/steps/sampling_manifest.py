@@ -5,32 +5,61 @@ from functools import partial
 import polars as pl
 
 from hermes_assets.sampler import quota, replacement
-from hermes_assets.sampler.candidates import SetAside, open_candidates
-from hermes_assets.sampler.pools import select_eligible
-from hermes_assets.sampler.settings import MixtureSettings
-from hermes_assets.sampler.weights import NAMED, Weights, read_weights, with_shares
+from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
+from hermes_assets.sampler.competition import RANKING_POOL
+from hermes_assets.sampler.pools import bucket_name, select_eligible
+from hermes_assets.sampler.settings import MIXTURES, NAMED_WEIGHTS, MixtureSettings
+from hermes_assets.sampler.weights import Weights, read_weights, with_shares
+from hermes_assets.steps.prefix_buckets import Coverage
 from io_managers.digests import key_of
-from io_managers.records import Node, Output, Version
+from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
+from io_managers.tables import C1, C2, C3, CODE, DOC_ID, DOCUMENTS, TOKENS, Column, Table
 from resources.compute.duck import write_query
 from resources.compute.pieces import Compute
 from resources.models.frozen import model_id
-from resources.steps.shards import Step
+from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
+from resources.steps.previews import plot, ranked
 
 DRAWN_TOKENS = "SELECT pool, sum(tokens * repeats)::BIGINT AS drawn_tokens FROM drawn GROUP BY pool"
-SET_ASIDE = """
+ASIDE_TOKENS = """
     SELECT set_aside || '_tokens', sum(tokens) FROM distinct_documents
     WHERE set_aside IS NOT NULL GROUP BY ALL
 """
 
 
-def step(mixture: MixtureSettings, set_aside: SetAside) -> Step:
-    recipe = {"code": 1, **mixture.model_dump(exclude={"formats"}), **set_aside.recipe}
-    weights = None if mixture.outer in NAMED else read_weights(mixture.outer)
+MANIFEST = Table(
+    "manifest",
+    DOC_ID,
+    Column("repeats", pl.Int32, "How often the mixture uses it"),
+    C1,
+    C2,
+    C3,
+    TOKENS,
+)
+POOLS = Table(
+    "pools",
+    C1,
+    C2,
+    C3,
+    DOCUMENTS,
+    TOKENS,
+    Column("eligible_documents", pl.Int64, "Documents that keep_top leaves"),
+    Column("eligible_tokens", pl.Int64, "Tokens that keep_top leaves"),
+    Column("target_tokens", pl.Float64, "Its share of the budget, by weight and mass"),
+    Column("quota_tokens", pl.Float64, "Its target, after what other pools could not fill"),
+    Column("drawn_tokens", pl.Int64, "Tokens drawn from it"),
+)
+
+
+def draw_step(mixture: MixtureSettings, set_aside: SetAside) -> Step:
+    always = ("tokens", "outer", "level", "min_pool", "mass", "keep_top", "draw", "max_repeats")
+    own = mixture.deciding(*always, "seed", without=("formats",))
+    recipe = {EDITION: 1, **own, **set_aside.recipe}
+    weights = None if mixture.outer in NAMED_WEIGHTS else read_weights(mixture.outer)
     if weights:
         recipe["outer"] = f"file {key_of(weights.model_dump())}"
-    uses = ("doremi_weights",) if mixture.outer == "doremi" else ()
-    return Step(recipe, partial(_build, mixture, set_aside, weights), uses)
+    return Step(recipe, partial(_build, mixture, set_aside, weights))
 
 
 def _build(
@@ -48,9 +77,9 @@ def _build(
         budget = mixture.budget(int(pools["eligible_tokens"].sum()))
         by_quota = mixture.draw == "quota"
         quotas = (quota if by_quota else replacement).draw(db, pools, budget, mixture)
-        manifest = write_query(db, store, "manifest", "FROM drawn ORDER BY doc_id")
+        manifest = write_query(db, store, MANIFEST, "FROM drawn ORDER BY doc_id")
         pools = pools.join(db.sql(DRAWN_TOKENS).pl(), on="pool", how="left", maintain_order="left")
-        aside = dict(db.sql(SET_ASIDE).fetchall()) if any(set_aside) else {}
+        aside = dict(db.sql(ASIDE_TOKENS).fetchall()) if any(set_aside) else {}
         longest = db.sql("SELECT max(tokens) FROM drawn").fetchall()[0][0]
     pools = pools.with_columns(
         pl.col("drawn_tokens").fill_null(0),
@@ -65,9 +94,9 @@ def _build(
     counts = {"budget": budget, "longest_document": longest, **sums.row(0, named=True), **aside}
     (buckets,) = store.ancestors(inputs, "prefix_buckets")
     return Output(
-        tables={"manifest": [manifest], "pools": [store.write("pools", pools)]},
+        tables={"manifest": [manifest], "pools": [store.write(POOLS, pools)]},
         counts=counts,
-        notes={name: buckets.notes[name] for name in ("codebook", "drops")},
+        notes=Coverage.of(buckets),
     )
 
 
@@ -80,3 +109,59 @@ def _given_weights(
         (codebook,) = store.ancestors(inputs, "codebook")
         weights.check(model_id(codebook), codebook.counts["size"])
     return weights.weights if weights else None
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    by_l1 = store.table(version, "pools").group_by("c1").sum().sort("tokens", descending=True)
+    series = {
+        name: ranked(by_l1[f"{name}_tokens"].to_list()) for name in ("eligible", "target", "drawn")
+    }
+    chart = plot(series, "L1 buckets, largest first", "tokens")
+    return {"tokens by bucket": chart, "largest L1 buckets": by_l1.drop("c2", "c3").head(20)}
+
+
+def budget_is_met(store: Store, manifest: Version) -> Finding:
+    """The tokens drawn are within one document of the budget. Offenders are pools off quota."""
+    counts, pools = manifest.counts, store.table(manifest, "pools")
+    longest = counts["longest_document"]
+    passed = abs(counts["drawn_tokens"] - counts["budget"]) < longest
+    off = pools.filter((pools["drawn_tokens"] - pools["quota_tokens"]).abs() > 2 * longest)
+    return Finding(
+        passed,
+        f"{counts['drawn_tokens']:,} tokens drawn for a budget of {counts['budget']:,}.",
+        [] if passed else [bucket_name(code) for code in off.select(CODE).iter_rows()],
+    )
+
+
+def pools_are_large_enough(store: Store, manifest: Version) -> Finding:
+    """Most tokens come from pools large enough to rank in. Offenders are the smallest pools."""
+    if manifest.recipe["keep_top"] == 1:
+        return Finding(True, "The mixture does not rank.")
+    pools = store.table(manifest, "pools").filter(pl.col("drawn_tokens") > 0)
+    small = pools.filter(pl.col("documents") < RANKING_POOL).sort("documents")
+    share = int(small["drawn_tokens"].sum()) / manifest.counts["drawn_tokens"]
+    message = f"{share:.0%} of the tokens were ranked in pools of under {RANKING_POOL:,} documents."
+    if share <= 0.5:
+        return Finding(True, message)
+    coarser = "a coarser level" if small["c2"].count() else "a smaller codebook"
+    return Finding(
+        False,
+        f"{message} Rank says less there; {coarser} or keep_top = 1.0 avoids it.",
+        [bucket_name(code) for code in small.select(CODE).head(MOST_OFFENDERS).iter_rows()],
+    )
+
+
+ASSET = Asset(
+    "sampling_manifest",
+    "mixtures",
+    "mixture",
+    "One row per document that the mixture draws, with how often.",
+    lambda context, name: draw_step(context[MIXTURES][name], context.once(read_set_aside)),
+    (MANIFEST, POOLS),
+    deps=("prefix_buckets", "doremi_weights"),
+    only_if={"doremi_weights": lambda context, name: context[MIXTURES][name].outer == "doremi"},
+    settings=(MIXTURES, SET_ASIDE),
+    views={"manifests": "FROM stored.manifest", "pools": "FROM stored.pools"},
+    preview=_preview,
+    checks=(budget_is_met, pools_are_large_enough),
+)

@@ -9,20 +9,25 @@ import pyarrow.parquet as pq
 from hermes_assets.export.megatron import write_megatron
 from hermes_assets.export.parquet import write_parquet
 from hermes_assets.export.provenance import write_provenance
-from hermes_assets.sampler.settings import MixtureSettings
-from io_managers.digests import checksum
-from io_managers.folder import sync
-from io_managers.records import Node, Output, Shard, Version
+from hermes_assets.sampler.settings import MIXTURES, MixtureSettings
+from io_managers.folder import seal
+from io_managers.records import EDITION, Node, Notes, Output, Shard, Version
 from io_managers.store import Store
+from io_managers.tables import C1, C2, C3, DOC_ID, DROP_NAME, SOURCE_ID, TEXT, TOKENS, Table
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.progress import track
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import first_rows
+
+EXPORT = Table("export", TEXT, DOC_ID, DROP_NAME, SOURCE_ID, C1, C2, C3, TOKENS)
 
 
-def step(mixture: MixtureSettings, tokenizer: Model) -> Step:
-    recipe = {"code": 1, "formats": sorted(set(mixture.formats))}
-    return Step(recipe, partial(_build, mixture, tokenizer))
+def _step(context: Context, name: str) -> Step:
+    mixture = context[MIXTURES][name]
+    recipe = {EDITION: 1, "formats": sorted(set(mixture.formats))}
+    return Step(recipe, partial(_build, mixture, context.tokenizer))
 
 
 def export_folders(store: Store, mixture: str) -> list[Path]:
@@ -55,24 +60,42 @@ def _build(
         if "parquet" not in mixture.formats:
             shutil.rmtree(folder / "parquet")
         write_provenance(store, manifest, folder)
-        tables = _seal(folder, home)
+        tables = _list_files(folder, home)
         store.move_in(folder, home)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    return Output(tables=tables, counts={"rows": rows}, notes={"folder": home})
+    return Output(tables=tables, counts={"rows": rows}, notes=Notes(folder=home))
 
 
-def _seal(folder: Path, home: str) -> dict[str, list[Shard]]:
-    """Syncs the export's files, and lists them by the paths that they will have."""
+def _list_files(folder: Path, home: str) -> dict[str, list[Shard]]:
+    """Seals the export, and lists its files by the paths that they will have."""
     tables: dict[str, list[Shard]] = {}
-    for path in sorted(folder.rglob("*")):
-        sync(path)
-        if path.is_file():
-            rows = 0
-            if is_parquet := path.suffix == ".parquet":
-                with path.open("rb") as file:
-                    rows = pq.read_metadata(file).num_rows
-            name = f"{home}/{path.relative_to(folder).as_posix()}"
-            shard = Shard(path=name, checksum=checksum(path), rows=rows)
-            tables.setdefault("export" if is_parquet else "export_files", []).append(shard)
+    for name, content in seal(folder).items():
+        table, rows = "export_files", 0
+        if name.endswith(".parquet"):
+            with (folder / name).open("rb") as file:
+                table, rows = EXPORT.name, pq.read_metadata(file).num_rows
+        shard = Shard(path=f"{home}/{name}", checksum=content, rows=rows)
+        tables.setdefault(table, []).append(shard)
     return tables
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    return {
+        "folder": str(store.root / str(version.notes.folder)),
+        "first rows": first_rows(store, version.tables.get("export", [])),
+    }
+
+
+ASSET = Asset(
+    "training_shards",
+    "mixtures",
+    "mixture",
+    "One row per use of a document, shuffled, in a new export folder for a trainer.",
+    _step,
+    (EXPORT,),
+    deps=("sampling_manifest",),
+    settings=(MIXTURES,),
+    views={},
+    preview=_preview,
+)

@@ -1,0 +1,1 @@
+"""Where work runs: this machine's cores, a Ray cluster, and DuckDB."""

@@ -34,7 +34,7 @@ KEEP_DYING = (
     "Lower compute.workers or input.shard_rows."
 )
 SOURCE = Path(__file__).parents[2]
-WORKERS_RUN = ("io_managers", "resources", "ultrax_assets", "hermes_assets")
+WORKERS_RUN = ("io_managers", "resources", "ultrax_assets", "hermes_assets", "curation_assets")
 
 Resource = Literal["CPU", "GPU"]
 Result = TypeVar("Result")
@@ -49,7 +49,7 @@ _Actor = ray.remote(Worker)
 
 
 @dataclass
-class Pool:
+class Crew:
     """The workers that each hold one of a resource. They stay, with their models, between calls."""
 
     resource: Resource
@@ -134,18 +134,18 @@ class Pool:
 @contextmanager
 def connect(
     address: str, most: int | None, one_thread: Mapping[str, str], shared: Mapping[Path, str]
-) -> Iterator[tuple[Pool, Pool]]:
-    """The pools for plain work and for models, which are one on a cluster without GPUs.
+) -> Iterator[tuple[Crew, Crew]]:
+    """The crews for plain work and for models, which are one on a cluster without GPUs.
 
-    Every node that could get a worker must have this very code, and see the `shared` paths. Each
-    comes with what to call it.
+    Every node that could get a worker must have this very corpusmill, and see the `shared` paths.
+    Each comes with what to call it.
     """
     _join(address)
     try:
-        check = partial(_check_node, shared, _code())
+        check = partial(_check_node, shared, _source())
         _check_all_nodes(check)
-        cores = Pool("CPU", {**one_thread, "CUDA_VISIBLE_DEVICES": ""}, most, check)
-        yield cores, Pool("GPU", {}, most, check) if _count("GPU") else cores
+        cores = Crew("CPU", {**one_thread, "CUDA_VISIBLE_DEVICES": ""}, most, check)
+        yield cores, Crew("GPU", {}, most, check) if _count("GPU") else cores
     finally:
         ray.shutdown()
 
@@ -192,7 +192,7 @@ def _check_all_nodes(check: Callable[[], None]) -> None:
             ) from error
 
 
-def _check_node(shared: Mapping[Path, str], code: object) -> None:
+def _check_node(shared: Mapping[Path, str], source: object) -> None:
     node = f"The Ray node {socket.gethostname()}"
     for path, name in shared.items():
         if not os.access(path, os.R_OK):
@@ -200,12 +200,12 @@ def _check_node(shared: Mapping[Path, str], code: object) -> None:
                 f"{node} cannot see {name}. The store and local drops must be on a file system "
                 "that every node mounts at the same path."
             )
-    if _code() != code:
+    if _source() != source:
         raise MillError(f"{node} has another corpusmill. Install the same one at the same path.")
 
 
-def _code() -> dict[Path, int]:
-    """A shard's key holds the driver's code version, so other code must not make the shard."""
+def _source() -> dict[Path, int]:
+    """A shard's key holds the driver's edition, so no other source may make it."""
     files = (file for package in WORKERS_RUN for file in (SOURCE / package).rglob("*.py"))
     return {file: zlib.crc32(file.read_bytes()) for file in files}
 

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
-import polars as pl
 
-from io_managers import schemas
 from io_managers.errors import MillError
 from io_managers.records import Shard
 from io_managers.store import Store
+from io_managers.tables import Table
 from resources.compute.pieces import Compute
 
 Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
 
 
 @contextmanager
@@ -34,12 +34,16 @@ def connect(spill: Path | None = None, **config: str) -> Iterator[Connection]:
 
 @contextmanager
 def open_tables(compute: Compute, tables: Mapping[str, Sequence[Shard]]) -> Iterator[Connection]:
-    """A database for a whole-corpus step, within its memory limit, with a view for each table."""
+    """A database for a whole-corpus step, within its memory limit.
+
+    It has a view for each table that has shards.
+    """
     limits = {"memory_limit": f"{compute.settings.memory_gb}GB", "threads": str(compute.workers)}
     with connect(compute.store.scratch(), **limits) as db:
         try:
             for table, shards in tables.items():
-                create_view(db, table, compute.store, table, shards)
+                if shards:
+                    scan(db, compute.store, shards).create_view(table)
             yield db
         except duckdb.OutOfMemoryException as error:
             raise MillError(
@@ -52,26 +56,27 @@ def passes_for(compute: Compute, numbers: int) -> int:
     return 1 + int(4 * 8 * numbers / (compute.settings.memory_gb * 1e9))
 
 
-def create_view(
-    db: Connection, name: str, store: Store, table: str, shards: Sequence[Shard]
-) -> None:
-    if shards:
-        # DuckDB expands [ and * even in a list of files, and reads k=v folders as columns.
-        root = glob.escape(str(store.root))
-        files = [f"{root}/{shard.path}" for shard in shards]
-        db.read_parquet(files, hive_partitioning=False).create_view(name)
-    else:
-        _no_rows(db, table).create_view(name)
+def scan(db: Connection, store: Store, shards: Sequence[Shard], differ: bool = False) -> Relation:
+    """The rows of one or more shards, whose columns may `differ`."""
+    # DuckDB expands [ and * even in a list of files, and reads k=v folders as columns.
+    root = glob.escape(str(store.root))
+    files = [f"{root}/{shard.path}" for shard in shards]
+    return db.read_parquet(files, hive_partitioning=False, union_by_name=differ)
 
 
-def _no_rows(db: Connection, table: str) -> duckdb.DuckDBPyRelation:
-    return db.from_arrow(pl.DataFrame(schema=schemas.schema(table)).to_arrow())
+def no_rows(db: Connection, table: Table) -> Relation:
+    return db.from_arrow(table.frame().to_arrow())
 
 
-def write_query(db: Connection, store: Store, table: str, query: str) -> Shard:
+def sql_beside(caller: str, name: str) -> str:
+    """A longer query, from the folder of the file that runs it."""
+    return Path(caller).with_name(f"{name}.sql").read_text()
+
+
+def write_query(db: Connection, store: Store, table: Table, query: str) -> Shard:
     """Streams a query's rows into one shard of the table."""
     scratch = store.scratch()
-    types = _no_rows(db, table)
+    types = no_rows(db, table)
     columns = ", ".join(
         f'"{n}"::{t} AS "{n}"' for n, t in zip(types.columns, types.types, strict=True)
     )
@@ -79,4 +84,4 @@ def write_query(db: Connection, store: Store, table: str, query: str) -> Shard:
         f"COPY (SELECT {columns} FROM ({query})) TO $file (FORMAT parquet, COMPRESSION zstd)",
         {"file": str(scratch)},
     ).fetchall()[0][0]
-    return store.adopt(table, scratch, rows)
+    return store.adopt(table.name, scratch, rows)

@@ -24,14 +24,14 @@ from resources.progress import track
 from resources.section import Section
 
 if TYPE_CHECKING:
-    from resources.compute.cluster import Pool
+    from resources.compute.cluster import Crew
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), "1"
 )
 
 Needs = Literal["core", "cores", "gpu", "driver"]
-"""What a job can use, which decides where it runs.
+"""What a piece of work can use, which decides where it runs.
 
              can use                      locally         on Ray
     core     one core                     a worker        a worker with one core
@@ -61,7 +61,7 @@ class ComputeSettings(Section):
             )
 
 
-class Job(NamedTuple):
+class Piece(NamedTuple):
     key: str
     size: int
     work: Callable[[], Output]
@@ -69,12 +69,12 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Compute:
-    """`sources` are the paths outside the store that jobs read."""
+    """`sources` are the paths outside the store that pieces read."""
 
     store: Store
     settings: ComputeSettings
     sources: Sequence[Path] = ()
-    _pools: list["Pool"] = field(default_factory=list, repr=False)
+    _crews: list["Crew"] = field(default_factory=list, repr=False)
 
     @property
     def workers(self) -> int:
@@ -86,7 +86,7 @@ class Compute:
 
     @property
     def threads(self) -> int:
-        """How many cores a job may use, if it can use several."""
+        """How many cores a piece may use, if it can use several."""
         return 1 if self.settings.kind == "ray" else self.workers
 
     @contextmanager
@@ -95,7 +95,7 @@ class Compute:
 
         Enter it under the store's lock. Otherwise the lock's holder could wait for these workers.
         """
-        if self.settings.kind == "local" or self._pools:
+        if self.settings.kind == "local" or self._crews:
             yield
             return
         self.settings.check_installed()
@@ -105,43 +105,47 @@ class Compute:
         (proof := self.store.scratch()).touch()  # New, so that a copy of the store lacks it.
         shared = {proof: f"the store {self.store.root}"} | {p: str(p) for p in self.sources}
         try:
-            with connect(self.settings.address, most, ONE_THREAD, shared) as pools:
-                self._pools.extend(pools)
+            with connect(self.settings.address, most, ONE_THREAD, shared) as crews:
+                self._crews.extend(crews)
                 yield
         finally:
-            self._pools.clear()
+            self._crews.clear()
             proof.unlink(missing_ok=True)
 
-    def run(self, label: str, jobs: Sequence[Job], unit: str, needs: Needs = "core") -> Output:
-        """Does the jobs that have no receipt yet, and combines the outputs of all, in order."""
-        outputs = {job.key: output for job in jobs if (output := self.store.recall(job.key))}
-        todo = list({job.key: job for job in jobs if job.key not in outputs}.values())
+    def run(self, label: str, pieces: Sequence[Piece], unit: str, needs: Needs = "core") -> Output:
+        """Does the pieces that have no receipt yet, and combines the outputs of all, in order."""
+        outputs = {
+            piece.key: output for piece in pieces if (output := self.store.recall(piece.key))
+        }
+        todo = list({piece.key: piece for piece in pieces if piece.key not in outputs}.values())
         if todo:
             done = 0
-            with self.connected(), track(label, sum(job.size for job in todo), unit) as bar:
-                for job, output in self._finish(todo, needs):
-                    outputs[job.key] = output
-                    bar.move_to(done := done + job.size)
-        return combine(outputs[job.key] for job in jobs)
+            with self.connected(), track(label, sum(piece.size for piece in todo), unit) as bar:
+                for piece, output in self._finish(todo, needs):
+                    outputs[piece.key] = output
+                    bar.move_to(done := done + piece.size)
+        return combine(outputs[piece.key] for piece in pieces)
 
-    def _finish(self, jobs: list[Job], needs: Needs) -> Iterator[tuple[Job, Output]]:
-        largest_first = sorted(jobs, key=lambda job: -job.size)
-        if self._pools and needs != "driver":
-            plain, for_models = self._pools
-            works = [partial(_do, self.store, job) for job in largest_first]
+    def _finish(self, pieces: list[Piece], needs: Needs) -> Iterator[tuple[Piece, Output]]:
+        largest_first = sorted(pieces, key=lambda piece: -piece.size)
+        if self._crews and needs != "driver":
+            plain, for_models = self._crews
+            works = [partial(_do, self.store, piece) for piece in largest_first]
             done = (for_models if needs == "gpu" else plain).map(works)
             return ((largest_first[index], output) for index, output in done)
-        if needs == "core" and self.workers > 1 and len(jobs) > 1:
+        if needs == "core" and self.workers > 1 and len(pieces) > 1:
             return self._in_workers(largest_first)
-        return self._here(jobs)
+        return self._here(pieces)
 
-    def _here(self, jobs: list[Job]) -> Iterator[tuple[Job, Output]]:
+    def _here(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Output]]:
         with threadpool_limits(1, "blas"):  # As in a worker: NumPy's last digits depend on it.
-            yield from ((job, _do(self.store, job)) for job in jobs)
+            yield from ((piece, _do(self.store, piece)) for piece in pieces)
 
-    def _in_workers(self, jobs: list[Job]) -> Iterator[tuple[Job, Output]]:
-        pool = loky.get_reusable_executor(self.workers, initializer=_serve_parent, env=ONE_THREAD)
-        futures = {pool.submit(_do, self.store, job): job for job in jobs}
+    def _in_workers(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Output]]:
+        executor = loky.get_reusable_executor(
+            self.workers, initializer=_serve_parent, env=ONE_THREAD
+        )
+        futures = {executor.submit(_do, self.store, piece): piece for piece in pieces}
         try:
             for future in as_completed(futures):
                 yield futures[future], future.result()
@@ -151,13 +155,13 @@ class Compute:
                 "Lower compute.workers or input.shard_rows."
             ) from error
         except BaseException:
-            pool.shutdown(kill_workers=True)
+            executor.shutdown(kill_workers=True)
             raise
 
 
-def _do(store: Store, job: Job) -> Output:
-    output = job.work()
-    store.remember(job.key, output)
+def _do(store: Store, piece: Piece) -> Output:
+    output = piece.work()
+    store.remember(piece.key, output)
     return output
 
 

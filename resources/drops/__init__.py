@@ -1,0 +1,1 @@
+"""Finds drops, here or in object storage, and reads their files."""

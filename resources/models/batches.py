@@ -30,11 +30,11 @@ def map_batches(
     function: Callable[[Batch], Result], batches: Iterable[Batch], threads: int | None = None
 ) -> Iterator[Result]:
     cores = torch.get_num_threads()
-    pool = ThreadPoolExecutor(threads or cores, initializer=_one_core)
+    executor = ThreadPoolExecutor(threads or cores, initializer=_one_core)
     try:
-        yield from pool.map(function, batches)
+        yield from executor.map(function, batches)
     finally:
-        pool.shutdown(cancel_futures=True)
+        executor.shutdown(cancel_futures=True)
         torch.set_num_threads(cores)
 
 

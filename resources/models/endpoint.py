@@ -91,16 +91,16 @@ def complete(
         "temperature": temperature,
         **(THINKING_OFF if settings.thinking_off else {}),
     }
-    # Unlike an executor's threads, this pool's do not hold up an error or Ctrl-C.
+    # Unlike an executor's threads, these do not hold up an error or Ctrl-C.
     with (
         _client(settings) as client,
-        ThreadPool(min(settings.concurrency, len(chats) or 1)) as pool,
+        ThreadPool(min(settings.concurrency, len(chats) or 1)) as threads,
     ):
 
         def ask(index: int) -> tuple[int, Reply]:
             return index, _ask(settings, client, {**request, "messages": chats[index]})
 
-        yield from pool.imap_unordered(ask, range(len(chats)))
+        yield from threads.imap_unordered(ask, range(len(chats)))
 
 
 def _ask(settings: EndpointSettings, client: "openai.OpenAI", request: dict[str, Any]) -> Reply:

@@ -19,10 +19,10 @@ from io_managers.store import Store
 from resources.models.batches import has_bfloat16
 from resources.models.checkpoints import Checkpoint
 from resources.models.fine_tuning_settings import OptimizerSettings
+from resources.models.schedule import cosine_decay
 from resources.progress import advance, log, track
 
 WARM_UP = 0.03
-FINAL_RATE = 0.1
 NO_LOSS = -100
 
 
@@ -69,8 +69,7 @@ def learning_rate(settings: OptimizerSettings, step: int, steps: int) -> float:
     warm = math.ceil(WARM_UP * steps)
     if step < warm:
         return settings.learning_rate * (step + 1) / warm
-    cosine = (1 + math.cos(math.pi * (step + 1 - warm) / (steps - warm))) / 2
-    return settings.learning_rate * (FINAL_RATE + (1 - FINAL_RATE) * cosine)
+    return settings.learning_rate * cosine_decay((step + 1 - warm) / (steps - warm))
 
 
 def _steps(

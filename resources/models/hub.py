@@ -35,7 +35,7 @@ class Model:
 
     def folder(self, patterns: Sequence[str] = MODEL_FILES) -> Path:
         """The model's files, downloaded on first use."""
-        if Path(self.name).is_dir():
+        if Path(self.name).is_absolute():
             return Path(self.name)
         try:
             return Path(
@@ -54,12 +54,13 @@ class Model:
 def resolve(name: str, marker: str, store: Store | None = None) -> Model:
     """Finds the model that has the file `marker`. With a store, it keeps its first revision.
 
-    `name@revision` asks for a branch, tag or commit.
+    `name@revision` asks for a branch, tag or commit. A store's settings name a folder by its
+    absolute path, so there the current folder never stands in for the hub.
     """
-    if (folder := Path(name)).is_dir():
+    if (folder := Path(name)).is_dir() and (folder.is_absolute() or not store):
         if not (folder / marker).exists():
             raise SettingsError(f"The model folder {name} has no {marker}.")
-        return Model(name, _folder_revision(folder, store) if store else "")
+        return Model(str(folder.absolute()), _folder_revision(folder, store) if store else "")
     repository, _, revision = name.partition("@")
     pins = (store and store.get(PINS, Pins)) or Pins({})
     if name not in pins.root:

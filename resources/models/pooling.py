@@ -1,10 +1,10 @@
 """From token states to one vector a text, as a model's sentence-transformers files prescribe."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
@@ -23,7 +23,7 @@ ACTIVATIONS = {"Identity": torch.nn.Identity, "Tanh": torch.nn.Tanh, "ReLU": tor
 
 
 def read_config(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    return msgspec.json.decode(path.read_bytes()) if path.exists() else {}
 
 
 def _weighted(states: Tensor, weights: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ def _at(states: Tensor, positions: Tensor) -> Tensor:
 
 
 # states: (batch, tokens, d); mask: (batch, tokens), 1.0 at real tokens, padded on either side.
-POOLS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+MODES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "cls": lambda states, mask: _at(states, mask.argmax(1)),
     "lasttoken": lambda states, mask: _at(states, mask.cumsum(1).argmax(1)),
     "max": lambda states, mask: states.masked_fill(mask[..., None] == 0, -torch.inf).amax(1),
@@ -68,7 +68,7 @@ class Pooling(torch.nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         states, mask = states.float(), mask.float()
-        pooled = torch.cat([POOLS[mode](states, mask) for mode in self.modes], dim=1)
+        pooled = torch.cat([MODES[mode](states, mask) for mode in self.modes], dim=1)
         return torch.nn.functional.normalize(self.layers(pooled))
 
 

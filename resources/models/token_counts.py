@@ -1,9 +1,9 @@
 """Counts the trainer's tokens."""
 
-import json
 from collections.abc import Sequence
 from functools import cache, partial
 
+import msgspec
 from tokenizers import Tokenizer
 
 from io_managers.errors import MillError, first_line
@@ -29,13 +29,13 @@ def load_tokenizer(model: Model) -> Tokenizer:
 
 def _without_special_pieces(source: str) -> str:
     """A Unigram model has the special tokens among its pieces, and would match their spelling."""
-    config = json.loads(source)
+    config = msgspec.json.decode(source)
     if "unk_id" not in config["model"]:
         return source
     for token in config["added_tokens"]:
         if token["special"] and token["id"] < len(pieces := config["model"]["vocab"]):
             pieces[token["id"]][0] = token["content"] = f"\0{token['content']}\0"
-    return json.dumps(config)
+    return msgspec.json.encode(config).decode()
 
 
 def count_tokens(model: Model, texts: Sequence[str]) -> list[int]:

@@ -6,11 +6,11 @@ any other ASCII character. None looks behind, and the only look ahead, `\s+(?!\S
 space. So a text cut at those places has the same tokens as the whole.
 """
 
-import json
 from collections.abc import Callable, Sequence
 from string import ascii_letters
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -56,7 +56,7 @@ def splits_at_words(tokenizer: Tokenizer) -> bool:
 
 
 def _steps(part: Any) -> list[dict[str, Any]]:
-    configuration = json.loads(part.__getstate__())
+    configuration = msgspec.json.decode(part.__getstate__())
     return list(configuration.get("pretokenizers", [configuration]))
 
 

@@ -1,0 +1,1 @@
+"""What an asset and its step are, and what their work shares."""

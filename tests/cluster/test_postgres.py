@@ -54,7 +54,7 @@ def test_the_daemon_carries_a_new_drop_to_the_mixture(
             assert ended[0].is_success, (empty.folder / "daemon.log").read_text()
             assert type(instance.run_storage).__name__ != "SqliteRunStorage"
             assert instance.get_materialized_partitions(dg.AssetKey("codes")) == {"first", "late"}
-    assert set(empty.store.published(MIXTURE).notes["drops"]) == {"first", "late"}
+    assert set(empty.store.published(MIXTURE).notes.drops) == {"first", "late"}
     stored = [path.read_bytes() for path in empty.root.rglob("*") if path.is_file()]
     assert not any(b"test-password" in content for content in stored)
 

@@ -16,7 +16,7 @@ from serving import wait_until
 from io_managers.errors import MillError
 from io_managers.records import Output
 from io_managers.store import Store
-from resources.compute.pieces import Compute, ComputeSettings, Job
+from resources.compute.pieces import Compute, ComputeSettings, Piece
 
 SMALL_SHARDS = "input.shard_rows=16"
 BY_WORKERS = {"documents", "rejects", "programs", "refined", "embeddings", "scores", "codes"}
@@ -63,8 +63,8 @@ def compute(head, tmp_path):
     return Compute(Store(tmp_path), ComputeSettings(kind="ray", address=head.address))
 
 
-def where(compute, name, needs, jobs):
-    """Runs jobs that count themselves by process, GPU and number of threads."""
+def where(compute, name, needs, pieces):
+    """Runs pieces that count themselves by process, GPU and number of threads."""
 
     def work():
         import polars
@@ -73,8 +73,10 @@ def where(compute, name, needs, jobs):
         gpu = os.environ.get("CUDA_VISIBLE_DEVICES")
         return Output(counts={f"{os.getpid()},{gpu},{polars.thread_pool_size()}": 1})
 
-    output = compute.run(name, [Job(f"{name}{n}", 1, work) for n in range(jobs)], "jobs", needs)
-    assert sum(output.counts.values()) == jobs
+    output = compute.run(
+        name, [Piece(f"{name}{n}", 1, work) for n in range(pieces)], "pieces", needs
+    )
+    assert sum(output.counts.values()) == pieces
     return {tuple(place.split(",")) for place in output.counts}
 
 
@@ -109,7 +111,7 @@ def test_models_stay_in_the_same_workers_and_only_they_get_the_gpu(head, compute
         assert {place[0] for place in where(compute, "e", "driver", 2)} == {str(os.getpid())}
 
 
-def test_idle_workers_of_a_lost_node_do_not_use_up_a_jobs_tries(head, compute):
+def test_idle_workers_of_a_lost_node_do_not_use_up_a_pieces_tries(head, compute):
     with second_node(head, num_gpus=5) as node, compute.connected():
         places = set()
         wait_until(lambda: places.update(where(compute, uuid4().hex, "gpu", 9)) or len(places) == 5)
@@ -118,15 +120,15 @@ def test_idle_workers_of_a_lost_node_do_not_use_up_a_jobs_tries(head, compute):
             assert not where(compute, "after", "gpu", 1) & places
 
 
-def test_a_jobs_error_comes_back_as_it_is_and_work_that_kills_its_worker_is_given_up(compute):
+def test_a_pieces_error_comes_back_as_it_is_and_work_that_kills_its_worker_is_given_up(compute):
     def fail():
         raise MillError("a.jsonl: truncated")
 
     with compute.connected():
         with pytest.raises(MillError, match=r"^a\.jsonl: truncated$"):
-            compute.run("failing", [Job("a", 1, fail)], "jobs")
+            compute.run("failing", [Piece("a", 1, fail)], "pieces")
         with pytest.raises(MillError, match="lost one worker after another"):
-            compute.run("fatal", [Job("b", 1, partial(os._exit, 1))], "jobs")
+            compute.run("fatal", [Piece("b", 1, partial(os._exit, 1))], "pieces")
         assert where(compute, "c", "core", 1)
 
 

@@ -1,10 +1,12 @@
 """Each asset check finds a planted fault, and names the documents."""
 
 import polars as pl
+from driver import TABLES
 
-from hermes_assets.checks import budget_is_met, codes_match_codebook
+from hermes_assets.steps.codes import codes_match_codebook
+from hermes_assets.steps.sampling_manifest import budget_is_met
 from io_managers.records import Node
-from ultrax_assets.checks import ledger_balances, removal_is_plausible
+from ultrax_assets.steps.refined_corpus import ledger_balances, removal_is_plausible
 
 DROP = "crawl-2026-12"
 
@@ -12,7 +14,7 @@ DROP = "crawl-2026-12"
 def altered(store, node, table, change):
     version = store.published(node)
     rows = store.read(version.tables[table][0])
-    version.tables[table][0] = store.write(table, change(rows))
+    version.tables[table][0] = store.write(TABLES[table], change(rows))
     return version, rows
 
 

@@ -7,7 +7,6 @@ import datasets
 from driver import example_texts, write_rows
 from transformers import AutoTokenizer
 
-from corpusmill.definitions import definitions
 from corpusmill.engine.graph import ASSETS
 from corpusmill.orchestration.instance import open_instance
 from ultrax_assets import apply_program
@@ -139,7 +138,7 @@ def test_dagster_has_every_run_with_its_checks(finished):
 
 
 def test_the_definitions_load_without_a_store(empty):
-    defs = definitions(empty.store)
+    defs = empty.api.definitions()
     dg.Definitions.validate_loadable(defs)
     specs = defs.resolve_all_asset_specs()
     assert {spec.key.path[-1] for spec in specs} == set(ASSETS)

@@ -14,6 +14,6 @@ def test_a_new_drop_reaches_the_mixture_unattended(mill):
     with serving(mill):
         write_rows(mill.drops / "late" / "a.jsonl", pages)
         (mill.drops / "late" / "_SUCCESS").touch()
-        wait_until(lambda: "late" in mill.store.published(MIXTURE).notes["drops"])
+        wait_until(lambda: "late" in mill.store.published(MIXTURE).notes.drops)
     assert mill.rows("FROM manifests") != before
     assert len(mill.exports()) == 1

@@ -39,3 +39,11 @@ def test_it_opens_whole_and_none_of_its_data_is_computed_again(old):
     assert [len(old.exports(name)) for name in ("default", "learned")] == [1, 1]
     assert "Nothing is damaged" in old("verify", "--full").out
     assert "Nothing was due" in old("run").out
+
+
+def test_its_dagster_instance_loses_the_private_module_and_keeps_the_users_lines(old):
+    ours, private = "telemetry:\n  enabled: false\n", "compute_logs:\n  module: dagster._core."
+    private += "storage.noop_compute_log_manager\n  class: NoOpComputeLogManager\n"
+    old.store.put("dagster/dagster.yaml", f"{ours}{private}# Mine.\n".encode())
+    old("run", "--until", "raw_documents")
+    assert (old.root / "dagster" / "dagster.yaml").read_text() == f"{ours}# Mine.\n"

@@ -3,36 +3,32 @@
 store/ holds them, for the example drops. `corpusmill sql --store tests/golden/store` shows them.
 """
 
-import shutil
-
 import pytest
-from polars.testing import assert_frame_equal
-from record import HERE, lay_out
+from record import COMPARED, changes, golden_copy
 
-from corpusmill.engine import opening
-from corpusmill.engine.graph import ASSETS
-from io_managers.store import Store
-
-GOLDEN = [
-    version
-    for version in Store(HERE / "store").all_published()
-    if not ASSETS[version.node.asset].frozen and version.node.asset != "report"
-]
+from corpusmill.engine.graph import ASSETS, EVERYTHING, step_of
+from ultrax_assets.steps import refined_corpus
 
 
-@pytest.fixture(scope="module")
-def golden(tmp_path_factory):
-    lay_out(folder := tmp_path_factory.mktemp("golden"))
-    shutil.copytree(HERE / "store", folder / "store")
-    return opening.existing(folder / "store")
+@pytest.fixture
+def golden(tmp_path):
+    return golden_copy(tmp_path)
 
 
-@pytest.mark.parametrize("version", GOLDEN, ids=lambda version: str(version.node))
+@pytest.mark.parametrize("version", COMPARED, ids=lambda version: str(version.node))
 def test_a_stage_gives_its_golden_rows(golden, version):
-    store, inputs = golden.store, list(map(golden.store.version, version.inputs))
-    output = golden.step(version.node).build(golden.compute, version.node, inputs)
-    assert output.counts == version.counts
-    for table in version.tables.keys() - {"export_files"}:
-        for ours, theirs in zip(output.tables[table], version.tables[table], strict=True):
-            tolerance = 0.01 if table == "embeddings" else 1e-5
-            assert_frame_equal(store.read(ours), store.read(theirs), abs_tol=tolerance)
+    if found := changes(golden, version):
+        unraised = step_of(golden, version.node).recipe == version.recipe
+        advice = "Raise the asset's edition, then run" if unraised else "Run"
+        pytest.fail(f"{found}\n{advice} python tests/golden/record.py")
+
+
+def test_every_asset_of_the_main_job_has_golden_rows():
+    exact = {name for name in EVERYTHING if not ASSETS[name].frozen}
+    assert exact - {version.node.asset for version in COMPARED} == {"report"}
+
+
+def test_a_changed_output_is_noticed(golden, monkeypatch):
+    monkeypatch.setattr(refined_corpus, "digest", lambda data: b"other")
+    (version,) = (v for v in COMPARED if v.node == ("refined_corpus", "crawl-2026-12"))
+    assert "text_hash" in changes(golden, version)

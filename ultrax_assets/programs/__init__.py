@@ -1,0 +1,1 @@
+"""The edit-program language: reading, running and deriving programs, and showing their edits."""

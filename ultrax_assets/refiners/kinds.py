@@ -1,4 +1,4 @@
-"""Each kind of refiner as a writer: from `doc_id` and `text` to rows of the `programs` table."""
+"""Each kind of refiner: from `doc_id` and `text` to rows of the `programs` table."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -7,29 +7,42 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
-from io_managers import schemas
 from io_managers.digests import checksum, key_of
 from io_managers.errors import SettingsError, first_line
 from io_managers.records import Output, Recipe
 from io_managers.store import Store
+from io_managers.tables import DOC_ID, Column, Table
 from resources.compute.pieces import Needs
 from resources.progress import advance
 from ultrax_assets.programs.calls import KEEP_ALL
-from ultrax_assets.refiners.language_model.refiner import Refiner
-from ultrax_assets.refiners.line_model import CODE_VERSION, WEIGHTS
+from ultrax_assets.refiners.language_model.proposer import Proposer
+from ultrax_assets.refiners.line_model import LINE_MODEL_EDITION, WEIGHTS
 
 if TYPE_CHECKING:
     from ultrax_assets.refiners.line_model.model import LineModel
 
 
-class Writer(NamedTuple):
+PROGRAM = Column("program", pl.String, "Its edit program")
+CALLS = pl.List(pl.Struct({"call": pl.String, "reason": pl.String}))
+OUTPUTS = Column("outputs", pl.List(pl.String), "A language model's reply to each window")
+PROGRAMS = Table(
+    "programs",
+    DOC_ID,
+    PROGRAM,
+    Column("refiner", pl.String, "The model that wrote the program"),
+    OUTPUTS,
+    Column("refused", CALLS, "Calls of those replies that post-processing took out"),
+)
+
+
+class Refiner(NamedTuple):
     recipe: Recipe
     name: str
     write: Callable[[pl.DataFrame], pl.DataFrame]
     needs: Needs = "core"
 
 
-class LineRefiner(NamedTuple):
+class LineWeights(NamedTuple):
     """The built-in refiner with certain weights. Unlike the model, it is cheap to send."""
 
     weights: Path
@@ -67,70 +80,70 @@ def _load(weights: Path, content: str) -> "LineModel":
     return LineModel.load(weights)
 
 
-def keep_everything() -> Writer:
-    return Writer({"refiner": "none"}, "none", partial(_rows, programs=KEEP_ALL, name="none"))
+def keep_everything() -> Refiner:
+    return Refiner({"refiner": "none"}, "none", partial(_rows, programs=KEEP_ALL, name="none"))
 
 
-def line_model(lines: LineRefiner) -> Writer:
+def line_model(lines: LineWeights) -> Refiner:
     name = f"{'builtin' if lines.weights == WEIGHTS else 'trained'}@{lines.content[:12]}"
-    recipe = {"refiner": name, "line_model": CODE_VERSION, "strictness": lines.strictness}
-    return Writer(recipe, name, partial(_by_lines, lines, name))
+    recipe = {"refiner": name, "line_model": LINE_MODEL_EDITION, "strictness": lines.strictness}
+    return Refiner(recipe, name, partial(_by_lines, lines, name))
 
 
-def language_model(refiner: Refiner, store: Store) -> Writer:
-    recipe = {"refiner": refiner.name, "language_model": refiner.recipe}
+def language_model(proposer: Proposer, store: Store) -> Refiner:
+    recipe = {"refiner": proposer.name, "language_model": proposer.recipe}
     # One process keeps a server busy. Several would multiply its `concurrency`.
-    needs: Needs = "driver" if refiner.recipe.get("kind") == "server" else "gpu"
-    return Writer(recipe, refiner.name, partial(_in_pieces, refiner, store), needs)
+    needs: Needs = "driver" if proposer.recipe.get("kind") == "server" else "gpu"
+    return Refiner(recipe, proposer.name, partial(_in_pieces, proposer, store), needs)
 
 
-def cascade(lines: LineRefiner, second: Writer, share: float) -> Writer:
+def cascade(lines: LineWeights, second: Refiner, share: float) -> Refiner:
     """The line model writes, but for the `share` of the documents that it doubts most."""
     first = line_model(lines)
     name = f"{first.name}, then {second.name}"
     recipe = first.recipe | second.recipe | {"refiner": name, "share": share}
-    return Writer(recipe, name, partial(_by_doubt, lines, second, share), second.needs)
+    return Refiner(recipe, name, partial(_by_doubt, lines, second, share), second.needs)
 
 
 def _rows(documents: pl.DataFrame, programs: pl.Series | str, name: str) -> pl.DataFrame:
     rows = documents.select(
         "doc_id", program=pl.lit(programs), refiner=pl.lit(name), outputs=[], refused=[]
     )
-    return rows.cast(schemas.schema("programs"))
+    return rows.cast(PROGRAMS.schema)
 
 
-def _by_lines(lines: LineRefiner, name: str, documents: pl.DataFrame) -> pl.DataFrame:
+def _by_lines(lines: LineWeights, name: str, documents: pl.DataFrame) -> pl.DataFrame:
     return _rows(documents, lines.load().programs(documents["text"], lines.strictness), name)
 
 
-def _in_pieces(refiner: Refiner, store: Store, documents: pl.DataFrame) -> pl.DataFrame:
+def _in_pieces(proposer: Proposer, store: Store, documents: pl.DataFrame) -> pl.DataFrame:
     """A shard can take a language model hours, so each piece of it gets a receipt of its own."""
-    pieces = [pl.DataFrame(schema=schemas.schema("programs"))]
-    for piece in documents.iter_slices(refiner.save_every):
-        key = key_of("programs", refiner.recipe, refiner.name, piece["doc_id"].to_list())
+    pieces = [PROGRAMS.frame()]
+    for piece in documents.iter_slices(proposer.save_every):
+        key = key_of("programs", proposer.recipe, proposer.name, piece["doc_id"].to_list())
         if output := store.recall(key):
             advance(len(piece))
         else:
-            output = Output(tables={"programs": [store.write("programs", _ask(refiner, piece))]})
+            output = Output(tables=store.write_all({PROGRAMS: _ask(proposer, piece)}))
             store.remember(key, output)
         pieces += map(store.read, output.shards)
     return pl.concat(pieces)
 
 
-def _ask(refiner: Refiner, documents: pl.DataFrame) -> pl.DataFrame:
-    proposals = refiner.propose(documents["text"].to_list())
+def _ask(proposer: Proposer, documents: pl.DataFrame) -> pl.DataFrame:
+    proposals = proposer.propose(documents["text"].to_list())
     columns = {
         "doc_id": documents["doc_id"],
         "program": [proposal.program for proposal in proposals],
-        "refiner": [refiner.name] * len(proposals),
+        "refiner": [proposer.name] * len(proposals),
         "outputs": [list(proposal.outputs) for proposal in proposals],
         "refused": [[call._asdict() for call in proposal.skipped] for proposal in proposals],
     }
-    return pl.DataFrame(columns, schemas.schema("programs"))
+    return pl.DataFrame(columns, PROGRAMS.schema)
 
 
 def _by_doubt(
-    lines: LineRefiner, second: Writer, share: float, documents: pl.DataFrame
+    lines: LineWeights, second: Refiner, share: float, documents: pl.DataFrame
 ) -> pl.DataFrame:
     doubt = pl.Series(lines.load().doubt(documents["text"]))
     is_hard = doubt.rank("ordinal", descending=True) <= round(share * len(documents))

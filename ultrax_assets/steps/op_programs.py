@@ -7,17 +7,22 @@ from typing import Literal
 import polars as pl
 from pydantic import Field
 
+from io_managers.records import EDITION, Version
 from io_managers.store import Store
-from resources.section import Section
-from resources.steps.shards import Counts, ShardWork, Step, shard_step
-from ultrax_assets.refiners import kinds as writers
+from resources.section import MaybePath, Section, Setting
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import first_rows
+from resources.steps.shards import Counts, ShardWork, shard_step
+from ultrax_assets.refiners import kinds
+from ultrax_assets.refiners.kinds import PROGRAMS
 from ultrax_assets.refiners.language_model.local import (
     TransformersSettings,
     is_fine_tuned,
-    transformers_refiner,
+    transformers_proposer,
 )
-from ultrax_assets.refiners.language_model.refiner import Refiner
-from ultrax_assets.refiners.language_model.server import ServerSettings, server_refiner
+from ultrax_assets.refiners.language_model.proposer import Proposer
+from ultrax_assets.refiners.language_model.server import ServerSettings, server_proposer
 from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS
 
 
@@ -34,7 +39,7 @@ class RefinerSettings(Section):
     kind: Literal["builtin", "transformers", "server", "cascade", "none"] = Field(
         "builtin", description="what writes the programs"
     )
-    model: str | None = Field(
+    model: MaybePath | None = Field(
         None, description="a refiner from train-refiner, of either kind, for builtin or cascade"
     )
     strictness: float = Field(
@@ -45,42 +50,62 @@ class RefinerSettings(Section):
     cascade: CascadeSettings = CascadeSettings()
 
 
-def step(settings: RefinerSettings, store: Store) -> Step:
-    writer = choose_writer(settings, store)
+REFINER = Setting("refiner", RefinerSettings())
+
+
+def _step(context: Context, partition: str) -> Step:
+    refiner = choose_refiner(context[REFINER], context.store)
     reads = {"documents": ["doc_id", "text"]}
-    work = ShardWork("programs", reads, partial(_write_shard, writer), writer.needs)
-    return shard_step({"code": 2, **writer.recipe}, work, refiner=writer.name)
+    work = ShardWork(PROGRAMS, reads, partial(_write_shard, refiner), refiner.needs)
+    return shard_step({EDITION: 2, **refiner.recipe}, work, refiner=refiner.name)
 
 
-def choose_writer(settings: RefinerSettings, store: Store) -> writers.Writer:
+def choose_refiner(settings: RefinerSettings, store: Store) -> kinds.Refiner:
     """`settings.model` replaces the built-in refiner, or in a cascade the stage of its own kind."""
     if settings.kind == "none":
-        return writers.keep_everything()
+        return kinds.keep_everything()
     if settings.kind == "transformers" or settings.kind == "server":
-        return writers.language_model(_configured(settings.kind, settings, store), store)
+        return kinds.language_model(_configured(settings.kind, settings, store), store)
     model = Path(settings.model) if settings.model else None
     tuned = None
     if model and is_fine_tuned(model):
         own = {"model": str(model), "subfolder": "", "prompt_file": None}
         model, tuned = (
             None,
-            transformers_refiner(settings.transformers.model_copy(update=own), store),
+            transformers_proposer(settings.transformers.model_copy(update=own), store),
         )
-    lines = writers.LineRefiner.at(model, settings.strictness)
+    lines = kinds.LineWeights.at(model, settings.strictness)
     if settings.kind == "builtin":
-        return writers.language_model(tuned, store) if tuned else writers.line_model(lines)
+        return kinds.language_model(tuned, store) if tuned else kinds.line_model(lines)
     second = tuned or _configured(settings.cascade.language_model, settings, store)
-    return writers.cascade(lines, writers.language_model(second, store), settings.cascade.share)
+    return kinds.cascade(lines, kinds.language_model(second, store), settings.cascade.share)
 
 
-def _configured(kind: str, settings: RefinerSettings, store: Store) -> Refiner:
+def _configured(kind: str, settings: RefinerSettings, store: Store) -> Proposer:
     if kind == "server":
-        return server_refiner(settings.server, store)
-    return transformers_refiner(settings.transformers, store)
+        return server_proposer(settings.server, store)
+    return transformers_proposer(settings.transformers, store)
 
 
-def _write_shard(writer: writers.Writer, documents: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:
-    programs = writer.write(documents)
+def _write_shard(refiner: kinds.Refiner, documents: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:
+    programs = refiner.write(documents)
     replies = programs["outputs"].list.len()
     counts = {"shown_to_language_model": (replies > 0).sum(), "windows": replies.sum()}
     return programs, {name: int(count) for name, count in counts.items() if count}
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    return {"first programs": first_rows(store, version.tables.get("programs", []))}
+
+
+ASSET = Asset(
+    "op_programs",
+    "refinement",
+    "drop",
+    "One row per document: the edit program that the refiner wrote for it.",
+    _step,
+    (PROGRAMS,),
+    deps=("raw_documents",),
+    settings=(REFINER,),
+    preview=_preview,
+)

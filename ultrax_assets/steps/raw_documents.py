@@ -11,21 +11,51 @@ from typing import NamedTuple
 import polars as pl
 from pydantic import Field
 
-from io_managers import schemas
 from io_managers.digests import digest, key_of
 from io_managers.errors import MillError
-from io_managers.records import Node, Output, Shard, Version, combine
+from io_managers.records import EDITION, Node, Output, Recipe, Shard, Version, combine
 from io_managers.store import Store
-from resources.compute.pieces import Compute, Job
+from io_managers.tables import DOC_ID, DROP_NAME, SOURCE_ID, TEXT, Column, Table
+from resources.compute.pieces import Compute, Piece
 from resources.drops.checksums import checksums, known_checksums
 from resources.drops.listing import Drop, SourceFile
 from resources.drops.readers import InputSettings, Reject, Row, is_one_document, read_rows
 from resources.progress import advance, track
-from resources.steps.shards import Step
+from resources.section import Setting
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import first_rows
 
-CODE_VERSION = 1
+READING_EDITION = 1
 SHARD_CHARACTERS = 16 << 20
-TEXT_FILES_A_JOB = 512
+TEXT_FILES_A_GROUP = 512
+
+SOURCE_FILE = Column("source_file", pl.String, "Its file, relative to the drop")
+SOURCE_ROW = Column("source_row", pl.Int64, "Its row in that file, from 1")
+ACCEPTED = Table(
+    "documents",
+    DOC_ID,
+    DROP_NAME,
+    SOURCE_FILE,
+    SOURCE_ROW,
+    SOURCE_ID,
+    TEXT,
+    Column("metadata", pl.String, "All its other fields, as JSON"),
+)
+REJECTS = Table(
+    "rejects",
+    DROP_NAME,
+    SOURCE_FILE,
+    SOURCE_ROW,
+    Column("reason", pl.String, "Why it was rejected"),
+)
+FILES = Table(
+    "files",
+    DROP_NAME,
+    SOURCE_FILE,
+    Column("bytes", pl.Int64, "The file's size"),
+    Column("checksum", pl.String, "128 bits of its SHA-256, or a remote file's tag (etag:…)"),
+)
 
 
 class ReadSettings(InputSettings):
@@ -36,8 +66,15 @@ class ReadSettings(InputSettings):
         None, ge=1, description="read only the first documents of each drop, this many; for trials"
     )
 
+    @property
+    def recipe(self) -> Recipe:
+        return self.deciding("shard_rows")
 
-class Piece(NamedTuple):
+
+INPUT = Setting("input", ReadSettings())
+
+
+class Group(NamedTuple):
     """Files that are read in one go, for `most` documents or, if that is None, for all."""
 
     files: list[SourceFile]
@@ -50,95 +87,107 @@ class Reading:
     store: Store
     drop: Drop
 
-    def job(self, piece: Piece, content: Mapping[str, str]) -> Job:
-        recipe = (CODE_VERSION, self.settings.model_dump(exclude_none=True), self.drop.name)
-        files = [(file.name, content[file.name]) for file in piece.files]
-        return Job(
-            key_of("documents", recipe, files, *filter(None, [piece.most])),
-            sum(file.size for file in piece.files),
-            partial(_read_files, self.store, self.settings, self.drop.name, piece),
+    def piece(self, group: Group, content: Mapping[str, str]) -> Piece:
+        recipe = (READING_EDITION, self.settings.recipe, self.drop.name)
+        files = [(file.name, content[file.name]) for file in group.files]
+        return Piece(
+            key_of("documents", recipe, files, *filter(None, [group.most])),
+            sum(file.size for file in group.files),
+            partial(_read_files, self.store, self.settings, self.drop.name, group),
         )
 
-    def pieces(self, outcome: Callable[[Piece], Output | None]) -> list[Piece]:
-        """Under a limit, each piece's outcome decides the next. They end at an unknown one."""
-        waiting, left = deque(_groups(self.drop.files)), self.settings.limit
+    def groups(self, outcome: Callable[[Group], Output | None]) -> list[Group]:
+        """Under a limit, each group's outcome decides the next. They end at an unknown one."""
+        waiting, left = deque(_together(self.drop.files)), self.settings.limit
         if left is None:
-            return list(map(Piece, waiting))
-        pieces = []
+            return list(map(Group, waiting))
+        groups = []
         while waiting and left:
             files = waiting.popleft()
             if files[left:]:
                 waiting.appendleft(files[left:])
-            pieces.append(Piece(files[:left], left))
-            if (output := outcome(pieces[-1])) is None:
+            groups.append(Group(files[:left], left))
+            if (output := outcome(groups[-1])) is None:
                 break
             left -= output.rows("documents")
-        return pieces
+        return groups
 
     def checksums(self, files: Sequence[SourceFile]) -> dict[str, str]:
         with track(f"hashing {self.drop.key}", sum(file.size for file in files), "bytes"):
             return checksums(self.store, self.drop.cache, files)
 
-    def read_here(self, piece: Piece) -> Output:
-        job = self.job(piece, self.checksums(piece.files))
-        if (output := self.store.recall(job.key)) is None:
-            self.store.remember(job.key, output := job.work())
+    def read_here(self, group: Group) -> Output:
+        piece = self.piece(group, self.checksums(group.files))
+        if (output := self.store.recall(piece.key)) is None:
+            self.store.remember(piece.key, output := piece.work())
         return output
 
-    def reach(self) -> tuple[list[Piece], dict[str, str]]:
-        """The pieces to read, and their files' checksums. Only reading tells where a limit ends."""
+    def reach(self) -> tuple[list[Group], dict[str, str]]:
+        """The groups to read, and their files' checksums. Only reading tells where a limit ends."""
         limit = self.settings.limit
         with track(f"reading {self.drop.key}", limit, "docs") if limit else nullcontext():
-            pieces = self.pieces(self.read_here)
-        return pieces, self.checksums(_files(pieces))
+            groups = self.groups(self.read_here)
+        return groups, self.checksums(_files(groups))
 
 
-def step(settings: ReadSettings, store: Store, drop: Drop) -> Step:
+def _step(context: Context, partition: str) -> Step:
     """A file that is not hashed yet stands in the recipe by its stamp, which makes the step due."""
+    settings, store = context[INPUT], context.store
+    if (drop := context.drops.get(partition)) is None:
+        stored = store.published(Node(ASSET.name, partition))
+        return Step(stored.recipe if stored else {}, _source_is_gone)
     reading = Reading(settings, store, drop)
     stamps = {file.name: file.stamp for file in drop.files}
     content = stamps | known_checksums(store, drop.cache, drop.files)
     files = drop.files
     if settings.limit:
-        files = _files(reading.pieces(lambda piece: store.recall(reading.job(piece, content).key)))
+        files = _files(
+            reading.groups(lambda group: store.recall(reading.piece(group, content).key))
+        )
     recipe = {
-        "code": CODE_VERSION,
-        "input": settings.model_dump(exclude_none=True),
+        EDITION: READING_EDITION,
+        "input": settings.recipe,
         "files": key_of({file.name: content[file.name] for file in files}, drop.errors),
     }
-    return Step(recipe, partial(_build, reading), about={"name": drop.name})
+    return Step(recipe, partial(_build, reading), {"name": drop.name}, partial(_prepare, reading))
 
 
-def identify(settings: ReadSettings, store: Store, drop: Drop) -> None:
-    """Does what it takes for `step` to have its final recipe. The step reports a bad file."""
-    with suppress(MillError):
-        Reading(settings, store, drop).reach()
+def _prepare(reading: Reading) -> None:
+    with suppress(MillError):  # The step reports a bad file.
+        reading.reach()
+
+
+def _source_is_gone(compute: Compute, node: Node, inputs: list[Version]) -> Output:
+    raise MillError(
+        "Its stored files are lost, and its source is gone. Put the source back, or drop it with "
+        f"`corpusmill forget {node.partition}`."
+    )
 
 
 def _build(reading: Reading, compute: Compute, node: Node, inputs: list[Version]) -> Output:
     drop, store = reading.drop, reading.store
     if drop.errors:
         raise MillError(drop.errors[0])
-    pieces, content = reading.reach()
-    jobs = [reading.job(piece, content) for piece in pieces]
-    listing = [(drop.name, file.name, file.size, content[file.name]) for file in _files(pieces)]
-    files = store.write("files", pl.DataFrame(listing, schemas.schema("files"), orient="row"))
-    return combine([compute.run(str(node), jobs, "bytes"), Output(tables={"files": [files]})])
+    groups, content = reading.reach()
+    pieces = [reading.piece(group, content) for group in groups]
+    listing = [(drop.name, file.name, file.size, content[file.name]) for file in _files(groups)]
+    files = Output(tables=store.write_all({FILES: listing}))
+    return combine([compute.run(str(node), pieces, "bytes"), files])
 
 
-def _files(pieces: Sequence[Piece]) -> list[SourceFile]:
-    return [file for piece in pieces for file in piece.files]
+def _files(groups: Sequence[Group]) -> list[SourceFile]:
+    return [file for group in groups for file in group.files]
 
 
-def _groups(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
-    """Text files share a job. Their names set the boundaries, so a new file changes one job."""
+def _together(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
+    """Text files share a piece. Their names set the boundaries, so a new file changes one piece."""
     group: list[SourceFile] = []
     for file in files:
         if not is_one_document(file.name):
             yield [file]
             continue
         group.append(file)
-        if int.from_bytes(digest(file.name.encode())) % TEXT_FILES_A_JOB == 0:
+        if int.from_bytes(digest(file.name.encode())) % TEXT_FILES_A_GROUP == 0:
             yield group
             group = []
     if group:
@@ -148,7 +197,7 @@ def _groups(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
 class _Shards:
     """Collects the rows of one table, and writes a shard whenever there are enough."""
 
-    def __init__(self, store: Store, table: str, most_rows: int) -> None:
+    def __init__(self, store: Store, table: Table, most_rows: int) -> None:
         self.store, self.table, self.most_rows = store, table, most_rows
         self.rows: list[tuple[object, ...]] = []
         self.characters = 0
@@ -162,30 +211,29 @@ class _Shards:
 
     def flush(self) -> list[Shard]:
         if self.rows:
-            frame = pl.DataFrame(self.rows, schemas.schema(self.table), orient="row")
-            self.written.append(self.store.write(self.table, frame))
+            self.written.append(self.store.write(self.table, self.rows))
             self.rows, self.characters = [], 0
         return self.written
 
 
-def _read_files(store: Store, settings: ReadSettings, drop: str, piece: Piece) -> Output:
-    documents = _Shards(store, "documents", settings.shard_rows)
-    rejects = _Shards(store, "rejects", 64 * settings.shard_rows)
+def _read_files(store: Store, settings: ReadSettings, drop: str, group: Group) -> Output:
+    documents = _Shards(store, ACCEPTED, settings.shard_rows)
+    rejects = _Shards(store, REJECTS, 64 * settings.shard_rows)
     rows_read = 0
     with closing(sqlite3.connect("")) as seen:  # On disk once it outgrows its cache.
         seen.execute("CREATE TABLE seen (content BLOB PRIMARY KEY, times INT) WITHOUT ROWID")
-        for file in piece.files:
+        for file in group.files:
             origin = bytes.fromhex(key_of(drop, file.name))
-            for row in _checked_rows(file, settings, piece.most):
+            for row in _checked_rows(file, settings, group.most):
                 rows_read += 1
                 if isinstance(row, Reject):
                     rejects.add((drop, file.name, *row))
                 else:
                     size = len(row.text) + len(row.metadata)
                     documents.add((_doc_id(origin, row, seen), drop, file.name, *row), size)
-                    if piece.most:  # Its bar counts documents, and not bytes.
+                    if group.most:  # Its bar counts documents, and not bytes.
                         advance(1)
-            if not piece.most:
+            if not group.most:
                 advance(file.size)
     tables = {"documents": documents.flush(), "rejects": rejects.flush()}
     return Output(tables=tables, counts={"rows_read": rows_read})
@@ -223,3 +271,23 @@ def _checked_rows(
             f"{file.name}: {reasons.total():,} of its {rows:,} rows were rejected, "
             f"most often for this reason: {reasons.most_common(1)[0][0]}"
         )
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    return {
+        "rejects": version.rows("rejects"),
+        "first documents": first_rows(store, version.tables["documents"]),
+        "first rejects": first_rows(store, version.tables["rejects"]),
+    }
+
+
+ASSET = Asset(
+    "raw_documents",
+    "refinement",
+    "drop",
+    "One row per accepted input row, with its origin. Rejected rows are kept with a reason.",
+    _step,
+    (ACCEPTED, REJECTS, FILES),
+    settings=(INPUT,),
+    preview=_preview,
+)

@@ -1,33 +1,72 @@
 """refined_corpus: each document after its program has run, with its tokens counted."""
 
+import difflib
+from collections.abc import Mapping
 from functools import partial
+from itertools import islice
 
 import msgspec
 import polars as pl
 
-from io_managers import schemas
 from io_managers.digests import digest
+from io_managers.records import EDITION, Recipe, Version
+from io_managers.store import Store
+from io_managers.tables import DOC_ID, TEXT, TEXT_HASH, TOKENS, Column, Table
 from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
-from resources.steps.shards import Counts, ShardWork, Step, shard_step
+from resources.section import Setting
+from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import verbatim
+from resources.steps.shards import Counts, ShardWork, shard_step
+from resources.steps.users import Name, Reference, UsersFunction, find_functions, storable
 from ultrax_assets.programs.calls import normalize_line_ends
-from ultrax_assets.programs.executor import apply_program
+from ultrax_assets.programs.executor import Refinement, apply_program
+from ultrax_assets.refiners.kinds import CALLS, PROGRAM
 
 OUTCOMES = ("kept", "edited", "removed")
+MOST_REMOVED_DOCUMENTS = 0.25
+MOST_REMOVED_CHARACTERS = 0.75
+EDITS_SHOWN, DIFF_LINES = 3, 40
+
+SKIPPED = Column("skipped", CALLS, "Calls that did not run")
+REFINED = Table(
+    "refined",
+    DOC_ID,
+    TEXT,
+    PROGRAM,
+    SKIPPED,
+    Column("outcome", pl.String, "kept, edited or removed"),
+    TOKENS,
+    TEXT_HASH,
+)
+EDITORS: Setting[dict[str, str]] = Setting(
+    "editors",
+    {},
+    'your own functions, run after the refiner in this order: name = "steps.py:function"',
+    dict[Name, Reference],
+)
 
 
-def step(tokenizer: Model) -> Step:
+def _step(context: Context, partition: str) -> Step:
+    tokenizer, editors = context.tokenizer, find_functions(EDITORS.name, context[EDITORS])
     reads = {"documents": ["doc_id", "text"], "programs": ["program", "refused"]}
-    work = ShardWork("refined", reads, partial(refine_shard, tokenizer))
-    recipe = {"code": 2, "tokenizer": tokenizer.revision}
+    work = ShardWork(REFINED, reads, partial(refine_shard, tokenizer, editors))
+    recipe: Recipe = {EDITION: 2, "tokenizer": tokenizer.revision}
+    if editors:
+        recipe["editors"] = [f"{name}: {editor.identity}" for name, editor in editors.items()]
     return shard_step(recipe, work, tokenizer_name=tokenizer.name)
 
 
 def refine_shard(
-    tokenizer: Model, documents: pl.DataFrame, programs: pl.DataFrame
+    tokenizer: Model,
+    editors: Mapping[str, UsersFunction],
+    documents: pl.DataFrame,
+    programs: pl.DataFrame,
 ) -> tuple[pl.DataFrame, Counts]:
     raws = documents["text"].to_list()
     results = list(map(apply_program, raws, programs["program"]))
+    edited = _edit(editors, documents["doc_id"].to_list(), raws, results)
     texts = ["" if result.text.isspace() else result.text for result in results]
     outcomes = list(map(_outcome, raws, texts))
     skipped = [
@@ -36,7 +75,7 @@ def refine_shard(
     ]
     # From lists of dicts, Polars would build a frame for each row, which costs more than the edits.
     skipped_json = pl.Series(list(map(msgspec.json.encode, skipped)), dtype=pl.Binary)
-    schema = schemas.schema("refined")
+    schema = REFINED.schema
     columns = {
         "doc_id": documents["doc_id"],
         "text": texts,
@@ -54,10 +93,109 @@ def refine_shard(
         "raw_characters": sum(map(len, raws)),
         "refined_characters": sum(map(len, texts)),
         "skipped_calls": sum(map(len, skipped)),
+        **edited,
     }
+
+
+def _edit(
+    editors: Mapping[str, UsersFunction],
+    doc_ids: list[str],
+    raws: list[str],
+    results: list[Refinement],
+) -> Counts:
+    """Where the editors change a text, its result gets a program from the raw text to theirs."""
+    counts, texts = {}, [result.text for result in results]
+    for name, editor in editors.items():
+        left = [place for place, text in enumerate(texts) if text.strip()]
+        new = editor.apply([doc_ids[p] for p in left], [texts[p] for p in left], _as_text)
+        counts[f"changed by {name}"] = sum(texts[p] != t for p, t in zip(left, new, strict=True))
+        for place, text in zip(left, new, strict=True):
+            texts[place] = text
+    for place, text in enumerate(texts):
+        if text != results[place].text:
+            from ultrax_assets.programs.derivation import derive_program
+
+            program = derive_program(raws[place], text)
+            results[place] = results[place]._replace(text=text, program=program)
+    return counts
+
+
+def _as_text(result: object) -> str:
+    if not isinstance(result, str):
+        raise ValueError(f'it gave {type(result).__name__}, and not a text. "" removes a document.')
+    return normalize_line_ends(storable(result)) if result.strip() else ""
 
 
 def _outcome(raw: str, refined: str) -> str:
     if not refined:
         return "removed"
     return "kept" if refined == normalize_line_ends(raw) else "edited"
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    if not version.rows("refined"):
+        return {}
+    raw = store.read(store.shards([version], "documents")[0], ["text"], 500)
+    refined = store.read(version.tables["refined"][0], ["doc_id", "text", "outcome"], 500)
+    edited = refined.with_columns(raw=raw["text"]).filter(
+        pl.col("outcome") == "edited", pl.col("raw").str.len_bytes() < 50_000
+    )
+    lines = []
+    for doc_id, text, _, before in edited.head(EDITS_SHOWN).iter_rows():
+        sides = normalize_line_ends(before).split("\n"), text.split("\n")
+        diff = difflib.unified_diff(*sides, f"{doc_id} raw", "refined", n=1, lineterm="")
+        lines += [line[:120] for line in diff][:DIFF_LINES]
+    return {"sample edits": verbatim("\n".join(lines) or "No edits here.", "diff")}
+
+
+def ledger_balances(store: Store, refined: Version) -> Finding:
+    """Rows read = documents + rejects, and each document is kept, edited or removed."""
+    (raw,) = store.ancestors([refined], "raw_documents")
+    read, documents, rejects = raw.counts["rows_read"], raw.rows("documents"), raw.rows("rejects")
+    outcomes = sum(refined.counts.get(outcome, 0) for outcome in OUTCOMES)
+    unmatched: list[str] = []
+    for shards in zip(raw.tables["documents"], refined.tables.get("refined", []), strict=False):
+        before, after = (set(store.read(shard, ["doc_id"])["doc_id"]) for shard in shards)
+        unmatched += before ^ after
+    return Finding(
+        read == documents + rejects and documents == outcomes and not unmatched,
+        f"{read:,} rows read, {documents:,} documents, {rejects:,} rejects, {outcomes:,} outcomes.",
+        unmatched,
+    )
+
+
+def removal_is_plausible(store: Store, refined: Version) -> Finding:
+    """Refinement removed at most a quarter of the documents and three quarters of the text."""
+    counts = refined.counts
+    if not refined.rows("refined"):
+        return Finding(True, "The drop has no documents.")
+    documents = counts["removed"] / refined.rows("refined")
+    characters = 1 - counts["refined_characters"] / counts["raw_characters"]
+    message = f"Refinement removed {documents:.1%} of documents and {characters:.1%} of characters."
+    if documents <= MOST_REMOVED_DOCUMENTS and characters <= MOST_REMOVED_CHARACTERS:
+        return Finding(True, message)
+    shards = zip(store.shards([refined], "documents"), refined.tables["refined"], strict=True)
+    hard_hit = (
+        doc_id
+        for raw, clean in shards
+        for doc_id in store.read(clean, ["doc_id", "text"]).filter(
+            pl.col("text").str.len_chars()
+            < store.read(raw, ["text"])["text"].str.len_chars() * (1 - MOST_REMOVED_CHARACTERS)
+        )["doc_id"]
+    )
+    return Finding(False, message, list(islice(hard_hit, MOST_OFFENDERS)))
+
+
+ASSET = Asset(
+    "refined_corpus",
+    "refinement",
+    "drop",
+    "One row per document: its text after the program and your editors have run, and its tokens.",
+    _step,
+    (REFINED,),
+    deps=("op_programs",),
+    settings=(EDITORS,),
+    views={"refined": "SELECT * EXCLUDE (text_hash) FROM stored.refined"},
+    preview=_preview,
+    checks=(ledger_balances, removal_is_plausible),
+)

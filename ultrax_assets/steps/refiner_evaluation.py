@@ -7,40 +7,77 @@ from typing import Any
 
 import polars as pl
 
-from io_managers import schemas
 from io_managers.digests import checksum
 from io_managers.errors import MillError
-from io_managers.records import Node, Output, Version
-from io_managers.schemas.training import MARKS
+from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
+from io_managers.tables import DOC_ID, DOCUMENTS, TEXT, Column, Table
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
 from resources.progress import track
-from resources.steps.shards import Step
+from resources.steps.asset import Asset, Finding, Previews, Step
+from resources.steps.context import Context
 from ultrax_assets.programs.calls import call_sources, parse_call
 from ultrax_assets.programs.executor import UNREADABLE
-from ultrax_assets.refiners.language_model import refiner as language_model
+from ultrax_assets.refiners.kinds import OUTPUTS, PROGRAM
 from ultrax_assets.refiners.language_model.postprocessing import OVERLAP
-from ultrax_assets.refiners.line_model import CODE_VERSION, WEIGHTS
-from ultrax_assets.steps.op_programs import RefinerSettings, choose_writer
-from ultrax_assets.steps.refined_corpus import refine_shard
+from ultrax_assets.refiners.language_model.proposer import LANGUAGE_MODEL_EDITION
+from ultrax_assets.refiners.line_model import LINE_MODEL_EDITION, WEIGHTS
+from ultrax_assets.steps.op_programs import REFINER, RefinerSettings, choose_refiner
+from ultrax_assets.steps.refined_corpus import SKIPPED, refine_shard
 from ultrax_assets.steps.refiner_model import folder_of
 from ultrax_assets.training import judge
-from ultrax_assets.training.paid_model import Teacher, identity
-from ultrax_assets.training.settings import TrainingSettings
+from ultrax_assets.training.judge import MARKS
+from ultrax_assets.training.paid_model import PaidModel, identity
+from ultrax_assets.training.settings import TRAINING, TrainingSettings
 
 WORD_SCORES = ("precision", "recall", "f1")
+LEAST_VALID_CALLS = 0.95
+
+CANDIDATE = Column("candidate", pl.String, "unrefined, shipped or trained")
+SCORES = (
+    Column("precision", pl.Float64, "The share of its words that the reference has"),
+    Column("recall", pl.Float64, "The share of the reference's words that it has"),
+    Column("f1", pl.Float64, "Word F1 against the reference"),
+)
+MARKED = [Column(mark, pl.Float64, f"From 0 to 2: {meaning}") for mark, meaning in MARKS.items()]
+EVALUATION = Table(
+    "evaluation",
+    CANDIDATE,
+    DOCUMENTS,
+    *SCORES,
+    Column("calls", pl.Int64, "Calls that the refiner wrote"),
+    Column("valid_calls", pl.Float64, "The share of them that could run"),
+    Column("call_mix", pl.String, "How often each call was written, as JSON"),
+    Column("tokens_kept", pl.Float64, "Tokens after refinement, as a share of those before"),
+    Column("non_empty", pl.Float64, "The share of documents that still have text"),
+    Column("judged", pl.Int64, "Documents for which the judge gave readable marks"),
+    *MARKED,
+    Column("judge_score", pl.Float64, "The sum of the judge's five marks, of 10"),
+    Column("low_scores", pl.Float64, "The share of judged documents with 5 of 10 or less"),
+)
+EVALUATED = Table(
+    "evaluated",
+    CANDIDATE,
+    DOC_ID,
+    TEXT,
+    PROGRAM,
+    OUTPUTS,
+    SKIPPED,
+    *SCORES,
+    *MARKED,
+    Column("judge_comment", pl.String, "The judge's remarks"),
+)
 
 
-def step(
-    settings: TrainingSettings, refiner: RefinerSettings, tokenizer: Model, store: Store
-) -> Step:
+def _step(context: Context, partition: str) -> Step:
     """Nothing here depends on which refiner the pipeline uses, so switching redoes nothing."""
+    settings, refiner, tokenizer = context[TRAINING], context[REFINER], context.tokenizer
     batching = refiner.transformers.model_dump(include={"batch_tokens", "save_every"})
     running = {"strictness": refiner.strictness, "transformers": batching}
     recipe = {
-        "code": [1, CODE_VERSION, language_model.CODE_VERSION],
+        EDITION: [1, LINE_MODEL_EDITION, LANGUAGE_MODEL_EDITION],
         "shipped": checksum(WEIGHTS),
         "tokenizer": tokenizer.revision,
         **running,
@@ -48,7 +85,7 @@ def step(
     if settings.judging.is_set:
         recipe |= {"judge": identity(settings.judging), "judged": settings.expert.window_bytes}
     build = partial(_build, settings, RefinerSettings.model_validate(running), tokenizer)
-    return Step(recipe, build, uses=("refiner_model",))
+    return Step(recipe, build)
 
 
 def _build(
@@ -72,10 +109,10 @@ def _build(
     raw_tokens = sum(count_tokens(tokenizer, pairs["raw"].to_list()))
     details, summaries = [], []
     for name, choice in candidates.items():
-        writer = choose_writer(running.model_copy(update=choice), store)
+        refiner = choose_refiner(running.model_copy(update=choice), store)
         with track(f"held-out documents, {name}", len(documents), "docs"):
-            programs = writer.write(documents)
-        refined, _ = refine_shard(tokenizer, documents, programs)
+            programs = refiner.write(documents)
+        refined, _ = refine_shard(tokenizer, {}, documents, programs)
         detail = refined.with_columns(
             *_word_scores(refined["text"], pairs["clean"]),
             *_marks(settings, store, pairs["raw"], refined["program"]),
@@ -84,12 +121,7 @@ def _build(
         )
         details.append(detail)
         summaries.append(_summary(detail, raw_tokens) | call_figures(programs, refined))
-    summary = pl.DataFrame(summaries, schemas.schema("evaluation"))
-    tables = {
-        "evaluation": [store.write("evaluation", summary)],
-        "evaluated": [store.write("evaluated", pl.concat(details))],
-    }
-    return Output(tables=tables, notes=summary.row(-1, named=True))
+    return Output(tables=store.write_all({EVALUATION: summaries, EVALUATED: pl.concat(details)}))
 
 
 def _marks(
@@ -97,9 +129,9 @@ def _marks(
 ) -> pl.DataFrame:
     if not settings.judging.is_set:
         return judge.as_table([None] * len(raws))
-    teacher, size = Teacher(settings.judging, store), settings.expert.window_bytes
+    paid_model, size = PaidModel(settings.judging, store), settings.expert.window_bytes
     with track("judging", len(raws), "docs"):
-        return judge.as_table(judge.judge_programs(teacher, raws, programs, size))
+        return judge.as_table(judge.judge_programs(paid_model, raws, programs, size))
 
 
 def _word_scores(texts: pl.Series, references: pl.Series) -> pl.DataFrame:
@@ -140,3 +172,38 @@ def call_figures(programs: pl.DataFrame, refined: pl.DataFrame) -> dict[str, Any
         "valid_calls": max(0, 1 - invalid / mix.total()) if mix else None,
         "call_mix": json.dumps(dict(mix.most_common())),
     }
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    table = store.table(version, EVALUATION.name)
+    figures = {name: v for name, v in table.row(-1, named=True).items() if isinstance(v, float)}
+    return {**figures, "held-out documents": table}
+
+
+def refiner_is_fit_for_use(store: Store, version: Version) -> Finding:
+    """At least 95% of the trained refiner's calls are valid, and it beats no refinement."""
+    unrefined, _, trained = store.table(version, "evaluation").to_dicts()
+    valid = trained["valid_calls"] or 0
+    return Finding(
+        valid >= LEAST_VALID_CALLS and trained["f1"] > unrefined["f1"],
+        f"{valid:.1%} of the trained refiner's calls are valid. Its word F1 is "
+        f"{trained['f1']:.3f}, against {unrefined['f1']:.3f} unrefined.",
+    )
+
+
+ASSET = Asset(
+    "refiner_evaluation",
+    "training",
+    "corpus",
+    "One row each for no, the shipped and the trained refiner, on held-out text.",
+    _step,
+    (
+        EVALUATION,
+        EVALUATED,
+    ),
+    deps=("refiner_model",),
+    settings=(TRAINING,),
+    preview=_preview,
+    checks=(refiner_is_fit_for_use,),
+    optional=True,
+)

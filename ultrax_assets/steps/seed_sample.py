@@ -6,16 +6,17 @@ from functools import partial
 import polars as pl
 
 from io_managers.errors import MillError
-from io_managers.records import Node, Output, Version
+from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
+from io_managers.tables import DOC_ID, Column, Table
 from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute
-from resources.steps.shards import Step
-from ultrax_assets.construction.tables import write_rows
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
 from ultrax_assets.programs.calls import normalize_line_ends
 from ultrax_assets.refiners.language_model.windows import split_windows
 from ultrax_assets.training.sampling import held_out_flags
-from ultrax_assets.training.settings import SourceSettings, TrainingSettings
+from ultrax_assets.training.settings import TRAINING, SourceSettings, TrainingSettings
 
 ONE_SOURCE = {"all": SourceSettings(drops=["*"])}
 
@@ -28,9 +29,21 @@ SELECT doc_id, text FROM documents JOIN (
 """
 
 
-def step(settings: TrainingSettings) -> Step:
+SOURCE = Column("source", pl.String, "The named group of drops that it belongs to")
+HELD_OUT = Column("held_out", pl.Boolean, "Whether it is kept from training, for the evaluation")
+SEED_SAMPLE = Table(
+    "seed_sample",
+    DOC_ID,
+    SOURCE,
+    HELD_OUT,
+    Column("windows", pl.List(pl.String), "Its text, in the pieces that the expert is shown"),
+)
+
+
+def _step(context: Context, partition: str) -> Step:
+    settings = context[TRAINING]
     recipe = {
-        "code": 1,
+        EDITION: 1,
         **settings.model_dump(include={"sources", "seed_documents", "held_out_documents", "seed"}),
         **settings.expert.model_dump(include={"window_bytes", "max_windows"}),
     }
@@ -65,7 +78,7 @@ def _build(
             (doc_id, name, held_out, windows)
             for (doc_id, windows), held_out in zip(drawn, flags, strict=True)
         ]
-    return Output(tables=write_rows(compute.store, seed_sample=rows))
+    return Output(tables=compute.store.write_all({SEED_SAMPLE: rows}))
 
 
 def _draw(
@@ -76,7 +89,9 @@ def _draw(
         for drop in drops
         if any(drop.about["name"] == p or fnmatchcase(drop.about["name"], p) for p in source.drops)
     ]
-    with open_tables(compute, {"documents": compute.store.shards(own, "documents")}) as db:
+    if not (shards := compute.store.shards(own, "documents")):
+        return []
+    with open_tables(compute, {"documents": shards}) as db:
         values = {"seed": f"{settings.seed}:", "size": settings.seed_documents}
         return db.execute(DRAW, values).fetchall()
 
@@ -87,3 +102,26 @@ def _windows(text: str, settings: TrainingSettings) -> list[str]:
     windows = split_windows(text, settings.expert.window_bytes)
     pieces = ("\n".join(lines[window.first_own - 1 : window.last]) for window in windows)
     return [piece for piece in pieces if piece.strip()][: settings.expert.max_windows]
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    sources = store.table(version, "seed_sample").group_by("source", maintain_order=True)
+    return {
+        "sources": sources.agg(
+            pl.len().alias("documents"), pl.sum("held_out"), pl.col("windows").list.len().sum()
+        )
+    }
+
+
+ASSET = Asset(
+    "seed_sample",
+    "training",
+    "corpus",
+    "One row per document drawn from a source, in windows for the expert.",
+    _step,
+    (SEED_SAMPLE,),
+    deps=("raw_documents",),
+    settings=(TRAINING,),
+    preview=_preview,
+    optional=True,
+)

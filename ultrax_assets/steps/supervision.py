@@ -8,33 +8,49 @@ from typing import Any
 import polars as pl
 
 from io_managers.digests import key_of
-from io_managers.records import Node, Output, Recipe, Version, combine
+from io_managers.records import EDITION, Node, Output, Recipe, Version, combine
 from io_managers.store import Store
-from resources.compute.pieces import Compute, Job
+from io_managers.tables import DOC_ID, Column, Table
+from resources.compute.pieces import Compute, Piece
 from resources.drops.checksums import checksums
 from resources.drops.listing import SourceFile
-from resources.steps.shards import Step
-from ultrax_assets import apply_program, derive_program
-from ultrax_assets.construction.tables import write_rows
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from resources.steps.previews import first_rows
 from ultrax_assets.programs.calls import Call, call_sources, parse_call, program_text
+from ultrax_assets.programs.executor import apply_program
+from ultrax_assets.refiners.kinds import PROGRAM
 from ultrax_assets.refiners.language_model.windows import split_windows
+from ultrax_assets.steps.expert_rewrites import CLEAN, LEFT_OUT, RAW
+from ultrax_assets.steps.seed_sample import HELD_OUT, SOURCE
 from ultrax_assets.training import examples, given_pairs
 from ultrax_assets.training.base_model import Base, find_base
-from ultrax_assets.training.settings import TrainingSettings
+from ultrax_assets.training.settings import TRAINING, TrainingSettings
 
-CODE_VERSION = 1
-PAIRS_A_JOB = 256
+PAIRS_A_PIECE = 256
 
 Row = dict[str, Any]
 
 
-def step(settings: TrainingSettings, store: Store) -> Step:
+PAIRS = Table("pairs", DOC_ID, SOURCE, HELD_OUT, RAW, CLEAN, PROGRAM, LEFT_OUT)
+EXAMPLE = (
+    DOC_ID,
+    Column("first_line", pl.Int32, "The first line that it shows of its document"),
+    Column("shown", pl.String, "The numbered lines that a language model is shown"),
+    PROGRAM,
+    Column("call_set", pl.String, "Which calls its program uses"),
+)
+EXAMPLES = Table("examples", *EXAMPLE, LEFT_OUT)
+
+
+def _step(context: Context, partition: str) -> Step:
+    settings, store = context[TRAINING], context.store
     base = find_base(settings, store) if settings.kind == "transformers" else None
-    shape: Recipe = {"code": CODE_VERSION, "kind": settings.kind}
+    shape: Recipe = {EDITION: 1, "kind": settings.kind}
     if base:
         shape |= {"tokenizer": base.model.revision, "window_tokens": base.card.window_tokens}
     if not settings.pairs:
-        return Step(shape, partial(_from_rewrites, shape, base), uses=("expert_rewrites",))
+        return Step(shape, partial(_from_rewrites, shape, base))
     files = given_pairs.find_files(settings.pairs, store)
     contents = [checksums(store, f"pairs/{key_of(str(file.path))}", [file]) for file in files]
     recipe = shape | settings.model_dump(include={"max_pairs", "held_out_documents", "seed"})
@@ -59,19 +75,19 @@ def _from_files(
     inputs: list[Version],
 ) -> Output:
     pairs, counts = given_pairs.read_pairs(files, settings)
-    return combine([Output(counts=counts), _supervise(shape, base, compute, pairs)])
+    return combine([Output(counts=counts), _supervise(shape, base, compute, PAIRS.frame(pairs))])
 
 
 def _supervise(shape: Recipe, base: Base | None, compute: Compute, pairs: pl.DataFrame) -> Output:
-    jobs = [
-        Job(
+    pieces = [
+        Piece(
             key_of("supervision", shape, part.rows()),
             len(part),
             partial(_supervise_part, compute.store, base, part),
         )
-        for part in pairs.iter_slices(PAIRS_A_JOB)
+        for part in pairs.iter_slices(PAIRS_A_PIECE)
     ]
-    return compute.run("supervision", jobs, "pairs")
+    return compute.run("supervision", pieces, "pairs")
 
 
 def _supervise_part(store: Store, base: Base | None, part: pl.DataFrame) -> Output:
@@ -82,18 +98,20 @@ def _supervise_part(store: Store, base: Base | None, part: pl.DataFrame) -> Outp
         if not (pair["held_out"] or pair["left_out"])
         for example in _examples(pair["raw"], pair["program"], base)
     ]
-    tables = {"pairs": checked, "examples": made}
+    tables = {PAIRS: checked, EXAMPLES: made}
     counts = Counter(
-        f"{table} left out: {row['left_out']}"
+        f"{table.name} left out: {row['left_out']}"
         for table, rows in tables.items()
         for row in rows
         if row.get("left_out")
     )
     counts["held_out"] = sum(pair["held_out"] and not pair["left_out"] for pair in checked)
-    return Output(tables=write_rows(store, **tables), counts=counts)
+    return Output(tables=store.write_all(tables), counts=counts)
 
 
 def _checked(pair: Row) -> Row:
+    from ultrax_assets.programs.derivation import derive_program
+
     program = pair["program"] or derive_program(pair["raw"], pair["clean"])
     result = apply_program(pair["raw"], program)
     exact = result.text == pair["clean"] and not result.skipped
@@ -115,3 +133,25 @@ def _examples(raw: str, program: str, base: Base | None) -> Iterator[Row]:
 
 def _example(calls: Sequence[Call]) -> Row:
     return {"program": program_text(calls), "call_set": examples.call_set(calls)}
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    return {"first examples": first_rows(store, version.tables.get("examples", []))}
+
+
+ASSET = Asset(
+    "supervision",
+    "training",
+    "corpus",
+    "One row per example: a text and its checked program, or why it is left out.",
+    _step,
+    (
+        EXAMPLES,
+        PAIRS,
+    ),
+    deps=("expert_rewrites",),
+    settings=(TRAINING,),
+    preview=_preview,
+    only_if={"expert_rewrites": lambda context, _: not context[TRAINING].pairs},
+    optional=True,
+)

@@ -10,27 +10,35 @@ import numpy as np
 import polars as pl
 
 from io_managers.errors import MillError
-from io_managers.records import Node, Output, Version
+from io_managers.records import EDITION, Node, Notes, Output, Version
+from io_managers.store import Store
+from io_managers.tables import Column, Table
+from resources.budgets import share_out
 from resources.compute.pieces import Compute
-from resources.steps.shards import Step
-from ultrax_assets.training.settings import TrainingSettings
+from resources.steps.asset import Asset, Previews, Step
+from resources.steps.context import Context
+from ultrax_assets.steps.supervision import EXAMPLE
+from ultrax_assets.training.settings import TRAINING, TrainingSettings
+
+TRAINING_SET = Table("training_set", *EXAMPLE, Column("repeats", pl.Int32, "How often it is used"))
 
 
-def step(settings: TrainingSettings) -> Step:
+class MixNotes(Notes):
+    mix: list[dict[str, str | int | float]]
+
+
+def _step(context: Context, partition: str) -> Step:
+    settings = context[TRAINING]
     mixing = {"mix", "max_repeats"} if settings.kind == "transformers" else set()
-    recipe = {"code": 1, **settings.model_dump(include={"examples", "seed", *mixing})}
-    return Step(recipe, partial(_build, settings), uses=("supervision",))
+    recipe = {EDITION: 2, **settings.model_dump(include={"examples", "seed", *mixing})}
+    return Step(recipe, partial(_build, settings))
 
 
 def quotas(size: int, weights: Mapping[str, float], room: Mapping[str, int]) -> dict[str, int]:
-    """Shares `size` out by weight. What a set has no room for goes to the others, by weight."""
-    waiting = {name: weight for name, weight in weights.items() if weight}
-    given = dict.fromkeys(weights, 0)
-    for name in sorted(waiting, key=lambda name: room.get(name, 0) / weights[name]):
-        given[name] = min(room.get(name, 0), round(size * weights[name] / sum(waiting.values())))
-        size -= given[name]
-        del waiting[name]
-    return given
+    """What a set has no room for goes to the others, by weight."""
+    caps = np.array([room.get(name, 0) if weight else 0 for name, weight in weights.items()])
+    given = share_out(size, np.array([*weights.values()], float), caps, np.ones(len(caps)))
+    return dict(zip(weights, given.tolist(), strict=True))
 
 
 def _build(
@@ -66,5 +74,23 @@ def _build(
         }
         for name, weight in weights.items()
     ]
-    tables = {"training_set": [store.write("training_set", chosen)]}
-    return Output(tables=tables, counts={"examples": size}, notes={"mix": mix})
+    tables = store.write_all({TRAINING_SET: chosen})
+    return Output(tables=tables, counts={"examples": size}, notes=MixNotes(mix=mix))
+
+
+def _preview(store: Store, version: Version) -> Previews:
+    return {"mix": pl.DataFrame(MixNotes.of(version).mix)}
+
+
+ASSET = Asset(
+    "training_set",
+    "training",
+    "corpus",
+    "One row per example drawn, so that each set of calls has its share.",
+    _step,
+    (TRAINING_SET,),
+    deps=("supervision",),
+    settings=(TRAINING,),
+    preview=_preview,
+    optional=True,
+)

@@ -1,14 +1,15 @@
 """The language model to fine-tune, and the windows that fit it."""
 
-import json
 from typing import NamedTuple
+
+import msgspec
 
 from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.models.hub import SMALL_FILES, Model, resolve
 from resources.models.token_counts import count_tokens
 from ultrax_assets.refiners.language_model.local import Card, TransformersSettings
-from ultrax_assets.refiners.language_model.refiner import (
+from ultrax_assets.refiners.language_model.proposer import (
     TEMPLATE_TOKENS,
     read_prompt,
     share_context,
@@ -28,7 +29,7 @@ def find_base(settings: TrainingSettings, store: Store) -> Base:
     model = resolve(settings.base_model, "config.json", store)
     prompt = read_prompt(settings.fine_tune.prompt_file)
     try:
-        config = json.loads((model.folder(SMALL_FILES) / "config.json").read_bytes())
+        config = msgspec.json.decode((model.folder(SMALL_FILES) / "config.json").read_bytes())
         context = int(config.get("text_config", config)["max_position_embeddings"])
     except (KeyError, ValueError) as error:
         raise SettingsError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from resources.models.chat import Reply, chat
 from ultrax_assets.programs.calls import normalize_line_ends
-from ultrax_assets.training.paid_model import Teacher, answer
+from ultrax_assets.training.paid_model import PaidModel, answer
 
 FIRST_PROMPT = Path(__file__).with_name("cleaning_prompt.txt")
 WORTHLESS = "[[WORTHLESS]]"
@@ -26,7 +26,7 @@ class Rewrite(NamedTuple):
     fault: str | None = None
 
 
-def clean(expert: Teacher, prompt: str, windows: Sequence[str]) -> list[Rewrite]:
+def clean(expert: PaidModel, prompt: str, windows: Sequence[str]) -> list[Rewrite]:
     replies = expert.ask([chat(f"{prompt}\n\n{REPLY_FORMAT}", window) for window in windows])
     return list(map(read_rewrite, windows, replies))
 

@@ -1,15 +1,13 @@
 """Reads a user's (raw, clean) pairs, or triples in the layout of the released UltraX data."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import polars as pl
+import msgspec
 
-from io_managers import schemas
 from io_managers.digests import key_of
 from io_managers.errors import MillError, SettingsError
 from io_managers.store import Store
@@ -48,7 +46,7 @@ def find_files(path: str, store: Store) -> list[SourceFile]:
 
 def read_pairs(
     files: Sequence[SourceFile], settings: TrainingSettings
-) -> tuple[pl.DataFrame, dict[str, int]]:
+) -> tuple[list[dict[str, Any]], dict[str, int]]:
     """A sample as rows of `pairs`, and the counts of rows read and of each kind of bad row."""
     counts = Counter[str]()
 
@@ -70,7 +68,7 @@ def read_pairs(
         pair._asdict() | {"source": SOURCE, "held_out": held_out}
         for pair, held_out in zip(pairs, flags, strict=True)
     ]
-    return pl.DataFrame(rows, schemas.schema("pairs")), dict(counts)
+    return rows, dict(counts)
 
 
 def _read(file: SourceFile) -> Iterator[Pair | str]:
@@ -93,7 +91,7 @@ def _raw_column(file: SourceFile) -> str:
 
 def _pair(row: Row) -> Pair | str:
     """A triple's cleaned text is not used: the authors' executor damaged some of it."""
-    fields, raw = json.loads(row.metadata), normalize_line_ends(row.text)
+    fields, raw = msgspec.json.decode(row.metadata), normalize_line_ends(row.text)
     doc_id = key_of(raw)
     program, clean = fields.get("processed_functions"), fields.get("clean")
     if isinstance(program, str):

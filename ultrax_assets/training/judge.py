@@ -6,12 +6,18 @@ from typing import NamedTuple
 
 import polars as pl
 
-from io_managers.schemas.training import MARKS
 from resources.models.chat import chat
 from ultrax_assets.programs.executor import apply_program
-from ultrax_assets.training.paid_model import Teacher, answer
+from ultrax_assets.training.paid_model import PaidModel, answer
 
 LOW_SCORE = 5
+MARKS = {
+    "noise_removed": "menus, advertisements, notices and other boilerplate are gone",
+    "no_over_editing": "nothing was reworded, corrected, summarised or added",
+    "content_preserved": "all that the author wrote is still there",
+    "format_intact": "paragraphs, headings, lists, tables, code and formulas are whole",
+    "worthless_recognised": "the result is empty if, and only if, the text had no value",
+}
 
 INSTRUCTION = "\n".join(
     [
@@ -43,18 +49,18 @@ def side_by_side(raw: str, clean: str) -> str:
     return f"<raw>\n{raw}\n</raw>\n<cleaned>\n{clean}\n</cleaned>"
 
 
-def judge(teacher: Teacher, pairs: Iterable[tuple[str, str]]) -> list[Verdict | None]:
-    replies = teacher.ask([chat(INSTRUCTION, side_by_side(raw, clean)) for raw, clean in pairs])
+def judge(paid_model: PaidModel, pairs: Iterable[tuple[str, str]]) -> list[Verdict | None]:
+    replies = paid_model.ask([chat(INSTRUCTION, side_by_side(raw, clean)) for raw, clean in pairs])
     return [read_verdict(answer(reply)) for reply in replies]
 
 
 def judge_programs(
-    teacher: Teacher, raws: Iterable[str], programs: Iterable[str], size: int
+    paid_model: PaidModel, raws: Iterable[str], programs: Iterable[str], size: int
 ) -> list[Verdict | None]:
     """Judges the first `size` bytes of each text, beside what its program makes of them."""
     starts = [_start(raw, size) for raw in raws]
     results = (result.text for result in map(apply_program, starts, programs))
-    return judge(teacher, zip(starts, results, strict=True))
+    return judge(paid_model, zip(starts, results, strict=True))
 
 
 def _start(text: str, size: int) -> str:

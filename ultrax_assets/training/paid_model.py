@@ -1,7 +1,9 @@
 """The expert and the judge: an endpoint whose every reply is paid for once, within a budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
+import polars as pl
 from pydantic import RootModel
 
 from io_managers.digests import key_of
@@ -11,14 +13,15 @@ from io_managers.store import Store
 from resources.models import endpoint
 from resources.models.chat import Chat, Reply
 from resources.progress import advance
-from ultrax_assets.training.settings import TeacherSettings
+from ultrax_assets.training.settings import PaidSettings
 
 CALLS = "models/expert-calls"
+QUOTATION = 40  # Characters at the start of a line.
 
 Kept = RootModel[Reply]
 
 
-def identity(settings: TeacherSettings) -> Recipe:
+def identity(settings: PaidSettings) -> Recipe:
     """All that decides a reply besides the request. The model's name stands for its weights."""
     if not (settings.url and settings.model):
         raise SettingsError(
@@ -28,10 +31,10 @@ def identity(settings: TeacherSettings) -> Recipe:
     return settings.model_dump(include={"model", "thinking_off", "max_new_tokens"})
 
 
-class Teacher:
+class PaidModel:
     """`used` holds the replies that this object gave, whether it paid for them or found them."""
 
-    def __init__(self, settings: TeacherSettings, store: Store) -> None:
+    def __init__(self, settings: PaidSettings, store: Store) -> None:
         self.settings, self.store = settings, store
         self.folder = f"{CALLS}/{key_of(settings.model)}"
         self.used: dict[str, Reply] = {}
@@ -64,9 +67,27 @@ class Teacher:
             advance(1)
 
 
-def usage(*teachers: Teacher) -> dict[str, int]:
+def replies_that_quote(store: Store, texts: Iterable[pl.Series]) -> set[Path]:
+    """The kept replies that share a long line with any of the texts."""
+    lines = [
+        (line, str(path))
+        for path in (store.root / CALLS).glob("*/*.json")
+        if (kept := store.get(str(path.relative_to(store.root)), Kept))
+        for line in map(str.strip, kept.root.text.split("\n"))
+        if len(line) >= QUOTATION
+    ]
+    replies = pl.DataFrame(lines, {"start": pl.String, "path": pl.String}, orient="row")
+    starts = replies["start"].str.head(QUOTATION)
+    quoting: set[Path] = set()
+    for part in texts if lines else ():
+        found = part.str.extract_many(starts.unique().to_list(), overlapping=True).explode()
+        quoting.update(map(Path, replies["path"].filter(starts.is_in(found.implode()))))
+    return quoting
+
+
+def usage(*paid_models: PaidModel) -> dict[str, int]:
     """What some work cost, or would have without the replies that the store had."""
-    replies = [reply for teacher in teachers for reply in teacher.used.values()]
+    replies = [reply for paid_model in paid_models for reply in paid_model.used.values()]
     return {
         "calls": len(replies),
         "prompt_tokens": sum(reply.prompt_tokens for reply in replies),

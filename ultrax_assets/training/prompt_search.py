@@ -11,12 +11,11 @@ from itertools import cycle, islice
 from statistics import fmean
 from typing import NamedTuple
 
-from io_managers.schemas.training import MARKS
 from resources.models.chat import chat
 from resources.progress import log
 from ultrax_assets.training.cleaning import clean
-from ultrax_assets.training.judge import Verdict, judge, side_by_side
-from ultrax_assets.training.paid_model import Teacher, answer
+from ultrax_assets.training.judge import MARKS, Verdict, judge, side_by_side
+from ultrax_assets.training.paid_model import PaidModel, answer
 from ultrax_assets.training.settings import SearchSettings
 
 PASS_SCORE = 9
@@ -53,8 +52,8 @@ class Graded(NamedTuple):
 
 @dataclass
 class Search:
-    expert: Teacher
-    judge: Teacher
+    expert: PaidModel
+    judge: PaidModel
     settings: SearchSettings
     profile: str
     prompt: str

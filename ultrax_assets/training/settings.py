@@ -6,15 +6,15 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from resources.models.endpoint import EndpointSettings
 from resources.models.fine_tuning_settings import OptimizerSettings
-from resources.section import Section
-from ultrax_assets.refiners.language_model.refiner import SMALLEST_WINDOW
+from resources.section import MaybePath, Section, Setting
+from ultrax_assets.refiners.language_model.proposer import SMALLEST_WINDOW
 
 
 class SourceSettings(Section):
     drops: list[str] = Field(min_length=1, description='names or patterns, such as "crawl-*"')
 
 
-class TeacherSettings(EndpointSettings):
+class PaidSettings(EndpointSettings):
     max_calls: NonNegativeInt = Field(
         20_000, description="the budget: replies of this model that the store may pay for in all"
     )
@@ -25,8 +25,8 @@ class TeacherSettings(EndpointSettings):
         return bool(self.url or self.model)
 
 
-class ExpertSettings(TeacherSettings):
-    prompt_file: str | None = Field(
+class ExpertSettings(PaidSettings):
+    prompt_file: MaybePath | None = Field(
         None, description="a file with the cleaning prompt to start from; else our own"
     )
     window_bytes: int = Field(
@@ -61,7 +61,7 @@ class MixSettings(Section):
 
 
 class FineTuneSettings(OptimizerSettings):
-    prompt_file: str | None = Field(
+    prompt_file: MaybePath | None = Field(
         None, description="a file with the system prompt to train with; else our own"
     )
     window_tokens: int = Field(
@@ -73,10 +73,10 @@ class TrainingSettings(Section):
     kind: Literal["builtin", "transformers"] = Field(
         "builtin", description="the refiner that train-refiner makes"
     )
-    base_model: str = Field(
+    base_model: MaybePath = Field(
         "HuggingFaceTB/SmolLM2-135M", description="the causal language model to fine-tune"
     )
-    pairs: str | None = Field(
+    pairs: MaybePath | None = Field(
         None, description="(raw, clean) pairs or UltraX triples, in place of an expert's rewrites"
     )
     max_pairs: PositiveInt = Field(50_000, description="the most that are taken from that file")
@@ -87,14 +87,19 @@ class TrainingSettings(Section):
     examples: PositiveInt = Field(200_000, description="the largest training set")
     max_repeats: PositiveInt = Field(3, description="uses of an example whose kind is scarce")
     seed: NonNegativeInt = Field(0, description="of the samples, the split and the training")
-    sources: dict[str, SourceSettings] = Field({})
+    sources: dict[str, SourceSettings] = Field(
+        {}, description="groups of drops that each get a prompt of their own, by name"
+    )
     expert: ExpertSettings = ExpertSettings()
-    judge: TeacherSettings = TeacherSettings()
+    judge: PaidSettings = PaidSettings()
     search: SearchSettings = SearchSettings()
     mix: MixSettings = MixSettings()
     fine_tune: FineTuneSettings = FineTuneSettings()
 
     @property
-    def judging(self) -> TeacherSettings:
+    def judging(self) -> PaidSettings:
         """The judge's endpoint, which is the expert's unless it is set."""
         return self.judge if self.judge.is_set else self.expert
+
+
+TRAINING = Setting("training", TrainingSettings())

@@ -3,6 +3,7 @@ import shutil
 
 import polars as pl
 import pytest
+from driver import TABLES
 
 from io_managers.records import Node
 
@@ -85,7 +86,7 @@ def test_the_replay_finds_wrong_rows_with_right_checksums(mill, node, table, cha
     store = mill.store
     version = store.published(node)
     shards = version.tables[table]
-    shards[0] = store.write(table, store.read(shards[0]).with_columns(**change))
+    shards[0] = store.write(TABLES[table], store.read(shards[0]).with_columns(**change))
     store.save(version)
     assert fault in mill("verify", status=1).out
 

@@ -12,6 +12,7 @@ import dagster as dg
 import pytest
 from driver import EXAMPLES, Driver
 
+from corpusmill.engine.locks import writing
 from corpusmill.orchestration.instance import open_instance
 
 SETTINGS = ("--set", "input.shard_rows=32")
@@ -44,7 +45,11 @@ def start_and_reach(driver, progress):
 
 
 def assert_recovers(driver, undisturbed):
-    done = {path: inode for path, inode in records(driver).items() if "published" not in path.parts}
+    done = {
+        path: inode
+        for path, inode in records(driver).items()
+        if "published" not in path.parts and '["report"' not in path.read_text()  # It is in place.
+    }
     driver("run", driver.drops, *SETTINGS)
     assert done.items() <= records(driver).items()
     assert driver.snapshot() == undisturbed.snapshot()
@@ -84,6 +89,21 @@ def test_two_runs_at_once_take_turns(undisturbed, tmp_path):
     assert [process.returncode for process in processes] == [0, 0], outputs
     assert sum("Waiting" in output and "Nothing was due" in output for output in outputs) == 1
     assert_recovers(driver, undisturbed)
+
+
+def test_a_run_that_waited_uses_the_settings_from_after_the_wait(mill, tmp_path):
+    doc_id = mill.value("SELECT min(doc_id) FROM manifests")
+    (file := tmp_path / "takedowns.txt").write_text(doc_id)
+    with writing(mill.store):
+        process = mill.start("run")
+        assert "Waiting" in process.stderr.readline()
+        mill.run("mixtures.new.seed=1", until="sampling_manifest")
+        mill.api.configure(settings={"set_aside.exclude": file})
+    process.communicate()
+    assert process.returncode == 0
+    assert len(mill.exports("new")) == 1
+    assert mill.value("SELECT count(DISTINCT mixture) FROM manifests") == 2
+    assert not mill.rows(f"FROM manifests WHERE doc_id = '{doc_id}'")
 
 
 def test_a_full_disk_is_named_and_loses_nothing(undisturbed, tmp_path, monkeypatch):

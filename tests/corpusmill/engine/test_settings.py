@@ -1,20 +1,76 @@
+import re
 import tomllib
 
 import pytest
-from driver import ROOT, write_rows
+from driver import ROOT, Driver, write_rows
+from pydantic import create_model
 
 from corpusmill.engine import settings_file
+from corpusmill.engine.graph import EVERYTHING
+from corpusmill.engine.planner import Planner
 from corpusmill.engine.settings import Settings
-from io_managers.records import Format
+from io_managers.records import Format, Node
+from resources.section import Section
+from resources.steps.context import Context
 
 
 def saved(driver):
     return (driver.root / "corpusmill.toml").read_text()
 
 
-def test_the_first_run_writes_the_defaults_with_comments(finished):
-    assert settings_file.load(finished.store) == Settings(drops=str(finished.drops))
-    assert 'tokens = "50%" # of the eligible tokens' in saved(finished)
+def test_the_file_holds_only_what_was_set_with_the_mixtures_first(mill):
+    assert tomllib.loads(saved(mill)) == {"drops": str(mill.drops), "mixtures": {"default": {}}}
+    mill.api.configure(settings={"compute.workers": 1, "mixtures.b": {"seed": 2, "level": "L1"}})
+    mill.api.configure(settings={"tokenizer": "openai-community/gpt2", "mixtures.b.level": None})
+    lines = [line for line in saved(mill).splitlines()[2:] if line]
+    tables = ["[mixtures.default]", "[mixtures.b]", "seed = 2", "[compute]", "workers = 1"]
+    assert lines == ['tokenizer = "openai-community/gpt2"', *tables]
+
+
+def test_the_last_mixture_can_be_removed(mill):
+    mill.run("mixtures.default=")
+    assert not mill.rows("FROM manifests")
+
+
+def test_settings_prints_every_setting_with_its_value_and_its_meaning(mill, tmp_path):
+    mill.api.configure(settings={"codebook.seed": 7})
+    printed = mill("settings").out
+    assert Settings.model_validate(tomllib.loads(printed)) == settings_file.load(mill.store)
+    for key in settings_file.valid_keys([]):
+        assert re.search(rf"(?m)^(# |\[[\w.]*)?{key.split('.')[-1]}( =|\]).* # \S", printed), key
+    only = tomllib.loads(Driver(tmp_path / "no store")("settings", "codebook").out)
+    assert only == {"codebook": {"size": "auto", "stages": 3, "sample": 262_144, "seed": 0}}
+
+
+def with_a_new_setting(section):
+    """The same values, in models that have each gained a field."""
+    if isinstance(section, dict):
+        return {name: with_a_new_setting(value) for name, value in section.items()}
+    if not isinstance(section, Section):
+        return section
+    wider = create_model("Wider", __base__=type(section), novelty=(int, 5))
+    return wider.model_construct(**with_a_new_setting(dict(section)))
+
+
+def test_a_new_setting_at_its_default_makes_nothing_due(finished):
+    settings = with_a_new_setting(settings_file.load(finished.store))
+    states = Planner(Context(finished.store, settings)).plan(EVERYTHING)
+    assert {state.status for state in states} == {"current"}
+
+    changed = settings.codebook.model_copy(update={"novelty": 6})
+    context = Context(finished.store, settings.model_copy(update={"codebook": changed}))
+    assert Planner(context).state(Node("codebook")).reason.endswith("another novelty")
+
+
+def test_a_folder_in_the_shell_never_stands_in_for_a_name(mill, tmp_path, monkeypatch):
+    for name in ("doremi", "natural", "openai-community/gpt2"):
+        (tmp_path / "shell" / name).mkdir(parents=True)
+    (mill.root / "natural").mkdir()
+    monkeypatch.chdir(tmp_path / "shell")
+    plan = mill("run", "--dry-run", "--set", "mixtures.default.outer=doremi").out
+    assert "doremi_weights" in plan
+    assert "sampling_manifest[default]" in mill.run("mixtures.default.outer=natural").built
+    assert 'outer = "natural"' in saved(mill)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +120,7 @@ def test_changes_keep_the_users_comments(mill, tmp_path):
     config.write_bytes(b'\xef\xbb\xbf[mixtures.small]\r\ntokens = 2000\r\nlevel = "L12"\r\n')
     mill("run", "--config", config, "--set", "mixtures.small.seed=7", "--until", "codes")
     small = tomllib.loads(saved(mill))["mixtures"]["small"]
-    assert (small["tokens"], small["level"], small["seed"]) == ("2000", "L12", 7)
+    assert (small["tokens"], small["level"], small["seed"]) == (2000, "L12", 7)
     assert saved(mill).startswith("# Ours.\n")
 
 

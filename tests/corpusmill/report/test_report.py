@@ -2,13 +2,15 @@ import html
 import json
 import re
 from collections import Counter
+from xml.etree import ElementTree
 
+import matplotlib
 import polars as pl
 import pytest
 from driver import example_texts, write_rows
 from transformers import AutoTokenizer
 
-from corpusmill.report import bucket_map
+from corpusmill.report import bucket_map, charts
 from io_managers.records import Node
 
 
@@ -16,7 +18,7 @@ def page(mill):
     return (mill.root / "report.html").read_text()
 
 
-def charts(mill):
+def map_data(mill):
     return json.loads(re.search(r'application/json">(.*?)</script>', page(mill))[1])
 
 
@@ -41,7 +43,7 @@ def test_the_map_has_every_bucket_of_a_small_corpus_with_its_quality(finished):
         "SELECT concat_ws('.', c1, c2, c3), count(*), sum(tokens), avg(quality) "
         "FROM codes WHERE duplicate_of IS NULL GROUP BY ROLLUP (c1, c2, c3) HAVING c1 NOT NULL"
     )
-    buckets = charts(finished)["buckets"]
+    buckets = map_data(finished)["buckets"]
     rounded = [(*row[:3], pytest.approx(row[3], rel=1e-3)) for row in sorted(expected)]
     assert sorted(tuple(bucket[:4]) for bucket in buckets) == rounded
     codes = dict(finished.rows("SELECT doc_id, concat_ws('.', c1, c2, c3, '') FROM codes"))
@@ -53,14 +55,34 @@ def test_the_map_has_every_bucket_of_a_small_corpus_with_its_quality(finished):
 def test_refinement_is_told_as_it_happened(finished):
     pairs = finished.rows("SELECT d.text, r.text FROM documents d JOIN refined r USING (doc_id)")
     tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2")
-    lengths = charts(finished)["lengths"]
-    assert lengths["tokens_before"] == sum(len(tokenizer(raw)["input_ids"]) + 1 for raw, _ in pairs)
-    assert lengths["tokens_after"] == finished.value("SELECT sum(tokens) FROM refined")
-    assert sum(lengths["before"]) == len(pairs)
+    before = sum(len(tokenizer(raw)["input_ids"]) + 1 for raw, _ in pairs)
+    after = finished.value("SELECT sum(tokens) FROM refined")
+    assert f"from {before:,} to {after:,} tokens" in page(finished)
+    assert sum(map(int, re.findall(r"\nbefore: (\d+)", page(finished)))) == len(pairs)
     gone = Counter(line for raw, text in pairs for line in {*raw.split("\n")} - {*text.split("\n")})
     listed = re.findall(r'dir="auto">([^<]*)<td class="n">(\d+)', page(finished))
     assert len(listed) == 15
     assert all(gone[html.unescape(line)] == int(count) for line, count in listed)
+
+
+@pytest.mark.filterwarnings("error")
+def test_charts_keep_names_as_text_and_ignore_the_users_matplotlibrc():
+    names = [r"$\oops$", '"><b>&amp;', "数据 हिन्दी"]
+    lengths = {"from": [8], "before": [1], "after": [0]}
+    tiles = pl.DataFrame({"id": ["0"], "keywords": [["$a$", "$a$s", "<i>"]]})
+    by_l1 = pl.DataFrame({"c1": [0], "tokens": [9], "target_tokens": [0], "drawn_tokens": [0]})
+    levels = pl.DataFrame({"level": ["L1"], "met_p10": [1], "met_median": [1], "met_p90": [1]})
+    drifts = pl.DataFrame(
+        {"drop_name": names, "in_sample": True, "bucket_shift": 0.1, "error_ratio": None},
+        schema_overrides={"error_ratio": pl.Float64},
+    )
+    drawn = charts.draw(lengths, {"m": by_l1}, tiles, levels, drifts)
+    svg = ElementTree.fromstring(drawn["error"])
+    assert {*names, "n/a"} <= set(svg.itertext())
+    assert [rect.get("data-tip") for rect in svg.findall("{*}rect")] == [f"{n} n/a" for n in names]
+    assert "$a$, <i>" in ElementTree.fromstring(drawn["mixtures"]["m"][0]).itertext()
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
+        assert charts.draw(lengths, {"m": by_l1}, tiles, levels, drifts) == drawn
 
 
 def test_a_failing_mixture_does_not_block_it_and_a_changed_back_setting_shows(mill):
@@ -91,14 +113,14 @@ def test_the_command_says_what_a_young_store_lacks(empty):
     empty.run(until="raw_documents")
     assert "needs prefix_buckets" in empty("report", status=1).err
     empty.run()
-    assert charts(empty)["corpus"]["documents"] == 1
+    assert map_data(empty)["corpus"]["documents"] == 1
 
 
 def test_the_map_keeps_to_its_allowance_and_orphans_nothing(mill, monkeypatch):
     monkeypatch.setattr(bucket_map, "ALLOWANCE", {"L1": 3000, "L12": 3000, "L123": 1000})
     (mill.root / "report.html").unlink()
     mill("report")
-    buckets = charts(mill)["buckets"]
+    buckets = map_data(mill)["buckets"]
     names = pl.Series([bucket[0] for bucket in buckets])
     assert len(json.dumps(buckets, ensure_ascii=False, separators=",:").encode()) <= 7001
     assert set(names.str.count_matches(r"\.")) == {0, 1, 2}

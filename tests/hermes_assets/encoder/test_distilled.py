@@ -57,3 +57,8 @@ def test_a_slow_run_names_the_distilled_encoder(mill, monkeypatch):
     monkeypatch.setattr(progress, "WORTH_ADVICE_SECONDS", 0)
     write_rows(mill.drops / "new" / "a.jsonl", example_texts()[9:19])
     assert mill.run(until="embeddings").err.count("encoder.kind=distilled") == 1
+
+
+def test_encode_gives_the_students_codes(distilled):
+    rows = distilled.api.sql("SELECT text, c1, c2, c3 FROM codes JOIN refined USING (doc_id)")
+    assert np.array_equal(distilled.api.encode(rows["text"]), rows.drop("text").to_numpy())

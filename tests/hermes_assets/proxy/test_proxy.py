@@ -5,7 +5,7 @@ import pytest
 import torch
 from driver import example_texts
 
-from corpusmill.cli.evaluate import difference
+from corpusmill.cli.evaluate import verdict_on
 from hermes_assets.proxy import doremi
 from hermes_assets.proxy.settings import SHAPES
 from hermes_assets.proxy.text import gather_streams
@@ -28,13 +28,13 @@ def test_doremi_prefers_what_can_be_learned(tmp_path):
     store = Store(tmp_path)
     weights = doremi.learn_weights(planted(store, 4), SHAPES["tiny"], store, "key")
     assert weights.sum() == pytest.approx(1)
-    assert max(weights[:2]) < min(weights[2:])
+    assert max(weights[:2]) < 0.85 / 6 < 0.95 / 6 < min(weights[2:])
 
 
-def test_doremi_does_not_collapse_with_256_buckets(tmp_path):
+def test_doremi_moves_the_weights_of_256_buckets_without_a_collapse(tmp_path):
     store = Store(tmp_path)
     weights = doremi.learn_weights(planted(store, 254), SHAPES["tiny"], store, "key")
-    assert np.exp(-(weights * np.log(weights)).sum()) > 200
+    assert 200 < np.exp(-(weights * np.log(weights)).sum()) < 254
 
 
 def test_the_weight_update_on_a_worked_example():
@@ -70,7 +70,7 @@ def test_a_doremi_mixture_follows_the_learned_weights(mill):
     rows = mill.rows("SELECT target_tokens, 4000 * l1_weight FROM pools JOIN doremi USING (c1)")
     targets, weights = zip(*rows, strict=True)
     assert targets == pytest.approx(weights)
-    assert len(set(weights)) == 4
+    assert max(targets) > 1.05 * min(targets)  # Uniform weights would give each 1,000.
 
 
 def test_evaluate_tells_a_poor_mixture_from_a_good_one(mill):
@@ -89,5 +89,5 @@ def test_evaluate_tells_a_poor_mixture_from_a_good_one(mill):
 
 
 def test_a_difference_counts_only_beyond_the_noise():
-    assert "within noise" in difference("a", "b", [0.1, -0.02, 0.07])
-    assert difference("a", "b", [0.10, 0.11, 0.12]) == "b beats a by 0.1100 ± 0.0248"
+    assert "within noise" in verdict_on("a", "b", [0.1, -0.02, 0.07])
+    assert verdict_on("a", "b", [0.10, 0.11, 0.12]) == "b beats a by 0.1100 ± 0.0248"

@@ -141,8 +141,8 @@ def test_the_probe_is_fitted_once_and_replaced_only_by_a_refit(mill):
     assert 'quality.kind = "probe"' in mill.run(until="quality_model", status=2).err
     result = mill.run("quality.kind=probe", *QUICK, until="codes")
     first, before = head(), scores()
-    assert f"rank correlation {first.notes['rank_correlation']:.3f}" in result.err
-    assert ("That is low" in result.err) == (first.notes["rank_correlation"] < 0.6)
+    assert f"rank correlation {first.notes.rank_correlation:.3f}" in result.err
+    assert ("That is low" in result.err) == (first.notes.rank_correlation < 0.6)
     assert len(set(before.values())) > len(before) * 0.9
     texts, probed = zip(
         *mill.rows("SELECT text, quality FROM codes JOIN refined USING (doc_id)"), strict=True

@@ -12,7 +12,7 @@ from synthetic import Corpus, plain_pools, random_codes
 from hermes_assets import Codebook
 from hermes_assets.quantizer.measures import measure_fit
 from hermes_assets.sampler.competition import measure_competition, verdict
-from io_managers.schemas import LEVELS
+from io_managers.tables import LEVELS
 from resources.compute.duck import open_tables
 
 
@@ -87,7 +87,7 @@ def test_codebook_statistics():
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     book, held = Codebook.fit_and_hold_out(vectors, 4, 2, 0)
     codes, h = book.encode(vectors), book.transform(vectors[held])
-    for depth, found in enumerate(measure_fit(book, vectors, held)["levels"], start=1):
+    for depth, found in enumerate(measure_fit(book, vectors, held).levels, start=1):
         cosines, neighbours = [], []
         for row in held:
             same = (codes[:, :depth] == codes[row, :depth]).all(1)

@@ -82,5 +82,5 @@ def test_a_bad_vector_names_its_document(empty, bad):
 
 
 def test_the_papers_settings_are_valid(empty):
-    settings, _ = settings_file.update(empty.store, None, ROOT / "examples" / "paper.toml", [])
+    settings, _ = settings_file.update(empty.store, None, ROOT / "examples" / "paper.toml", {})
     assert {mixture.draw for mixture in settings.mixtures.values()} == {"replacement"}

@@ -14,8 +14,8 @@ from resources.models.chat import chat
 from resources.models.endpoint import EndpointSettings, complete
 from resources.models.hub import resolve
 from ultrax_assets import apply_program
-from ultrax_assets.refiners.language_model.local import TransformersSettings, transformers_refiner
-from ultrax_assets.refiners.language_model.server import ServerSettings, server_refiner
+from ultrax_assets.refiners.language_model.local import TransformersSettings, transformers_proposer
+from ultrax_assets.refiners.language_model.server import ServerSettings, server_proposer
 
 SYSTEM = "Answer in as few words as you can."
 QUESTIONS = [
@@ -52,7 +52,7 @@ def test_a_batch_on_the_prefix_cache_equals_plain_generation(lm, monkeypatch):
 
 def test_the_local_refiner_runs_a_hub_model(tmp_path):
     settings = TransformersSettings(model=CHAT_MODEL, max_new_tokens=4)
-    refiner = transformers_refiner(settings, Store(tmp_path))
+    refiner = transformers_proposer(settings, Store(tmp_path))
     assert refiner.name == f"{CHAT_MODEL}@{refiner.recipe['model'][:12]}"
     blank, page = pickle.loads(pickle.dumps(refiner.propose))(["", PAGE])
     assert blank == ("keep_all()", (), ())
@@ -81,13 +81,17 @@ def test_a_qwen_model_in_a_subfolder_gets_windows_that_fit_it(lm, tmp_path, slid
     store.create()
     settings = {"model": str(tmp_path / "repository"), "max_new_tokens": 2}
     with pytest.raises(SettingsError, match=r"config\.json"):
-        transformers_refiner(TransformersSettings(**settings), store)
-    refiner = transformers_refiner(TransformersSettings(**settings, subfolder="models/tiny"), store)
+        transformers_proposer(TransformersSettings(**settings), store)
+    refiner = transformers_proposer(
+        TransformersSettings(**settings, subfolder="models/tiny"), store
+    )
     assert str(tmp_path) not in json.dumps([refiner.name, refiner.recipe])
     assert len(refiner.propose([f"{PAGE}\n" * 20])[0].outputs) > 3
 
     (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
-    refiner = transformers_refiner(TransformersSettings(**settings, subfolder="models/tiny"), store)
+    refiner = transformers_proposer(
+        TransformersSettings(**settings, subfolder="models/tiny"), store
+    )
     with pytest.raises(MillError, match="Cannot load"):
         refiner.propose([PAGE])
 
@@ -97,7 +101,7 @@ def test_a_real_server_answers_as_the_model_does_here(lm, real_server, tmp_path)
     endpoint = EndpointSettings(url=settings.url, model=settings.model)
     served = dict(complete(endpoint, [chat(SYSTEM, question) for question in QUESTIONS], 10))
     assert served == dict(lm.complete(QUESTIONS, 10, 10_000))
-    [page] = server_refiner(settings, Store(tmp_path)).propose([PAGE])
+    [page] = server_proposer(settings, Store(tmp_path)).propose([PAGE])
     assert page.outputs[0] and apply_program(PAGE, page.program).text
 
 

@@ -10,7 +10,7 @@ from io_managers.errors import MillError, SettingsError
 from io_managers.store import Store
 from resources.models.chat import chat
 from resources.models.endpoint import EndpointSettings, complete
-from ultrax_assets.refiners.language_model.server import ServerSettings, server_refiner
+from ultrax_assets.refiners.language_model.server import ServerSettings, server_proposer
 
 KEY = "made-up-test-key"
 GOOD = says("remove_lines(1, 1)")
@@ -27,7 +27,7 @@ def store(tmp_path):
 def refiner(store):
     def make(server, **settings):
         defaults = {"url": server.url, "model": "m", "context_tokens": 40960, "retries": 1}
-        return server_refiner(ServerSettings(**defaults | settings), store)
+        return server_proposer(ServerSettings(**defaults | settings), store)
 
     return make
 

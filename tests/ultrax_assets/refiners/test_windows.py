@@ -9,7 +9,7 @@ from resources.progress import track
 from ultrax_assets import apply_program, derive_program
 from ultrax_assets.programs.calls import RemoveLines, parse_call
 from ultrax_assets.refiners.language_model.postprocessing import merge_replies
-from ultrax_assets.refiners.language_model.refiner import propose
+from ultrax_assets.refiners.language_model.proposer import propose
 from ultrax_assets.refiners.language_model.windows import split_windows, utf8_bytes
 
 LETTERS = "\n".join("abcdefghi")  # With its tag and line end, each line takes 9 bytes.

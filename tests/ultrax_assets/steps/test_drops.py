@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 
+import polars as pl
 import pytest
 from driver import DATA, Driver, example_texts, needs_data, write_rows
 
@@ -54,6 +55,30 @@ def test_a_bad_file_fails_its_drop_alone(empty, name, content, cause):
     assert name in error
     assert cause in error
     assert empty.rows("SELECT DISTINCT drop_name FROM documents") == [("good",)]
+
+
+def test_a_bad_file_is_not_taken_for_ctrl_c(empty):
+    write_rows(empty.drops / "bad" / "Interrupts.jsonl", [{"body": "words"}])
+    write_rows(empty.drops / "good" / "a.jsonl", PAGES[:2])
+    assert "Interrupts.jsonl: no text field" in read(empty, status=1).err
+    assert empty.value("SELECT count(*) FROM refined") == 2
+
+
+def test_a_drop_that_fails_after_a_change_of_refiner_is_left_out(empty):
+    for drop, pages in {"a": PAGES[:6], "b": PAGES[6:]}.items():
+        rows = [{"text": page, "e": [1, number]} for number, page in enumerate(pages)]
+        write_rows(empty.drops / drop / "x.jsonl", rows)
+    gone = "404 Not Found\nThe page could not be found."  # Its missing vector matters if it stays.
+    write_rows(empty.drops / "b" / "y.jsonl", [gone])
+    empty.run("encoder.kind=column", "encoder.column=e", "mixtures.default.keep_top=1.0")
+    result = empty.run("refiner.kind=none", status=1)
+    assert "embeddings[b] failed" in result.err
+    assert "Covers 1 of 2 drops, without b" in result.out
+    export = empty.exports()[-1]
+    provenance = json.loads((export / "provenance.json").read_text())
+    assert provenance["steps"]["op_programs"]["refiner"] == "none"
+    assert [drop["name"] for drop in provenance["drops"]] == ["a"]
+    assert set(pl.read_parquet(export / "parquet")["text"]) <= set(PAGES[:6])
 
 
 def test_a_mixture_says_which_drops_it_lacks_until_they_are_mended(empty):

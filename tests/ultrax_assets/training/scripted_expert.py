@@ -5,9 +5,9 @@ import re
 
 from scripted_endpoint import says
 
-from io_managers.schemas.training import MARKS
 from ultrax_assets.steps import dataset_profile
 from ultrax_assets.training import cleaning, judge, prompt_search
+from ultrax_assets.training.judge import MARKS
 
 NOISE = ("MENU", "ADVERT", "COOKIES")
 

@@ -7,22 +7,22 @@ from io_managers.store import Store
 from resources.models.chat import Reply, chat
 from ultrax_assets.training.cleaning import WORTHLESS, read_rewrite
 from ultrax_assets.training.judge import judge_programs, read_verdict
-from ultrax_assets.training.paid_model import Teacher
+from ultrax_assets.training.paid_model import PaidModel
 from ultrax_assets.training.prompt_search import Search
-from ultrax_assets.training.settings import SearchSettings, TeacherSettings
+from ultrax_assets.training.settings import PaidSettings, SearchSettings
 
 BATCHES = [page(number, "MENU", "ADVERT") for number in range(8)]
 VALIDATION = [page(100 + number, "MENU", "COOKIES") for number in range(2)]
 
 
-def teacher(endpoint, folder, **more):
-    return Teacher(TeacherSettings(url=endpoint.url, model="expert", **more), Store(folder))
+def paid_model(endpoint, folder, **more):
+    return PaidModel(PaidSettings(url=endpoint.url, model="expert", **more), Store(folder))
 
 
 def search(script, folder, first="Clean.", **settings):
     settings = SearchSettings(**{"batch": 2, "patience": 3, **settings})
     with scripted_endpoint(script) as endpoint:
-        teachers = teacher(endpoint, folder), teacher(endpoint, folder)
+        teachers = paid_model(endpoint, folder), paid_model(endpoint, folder)
         search = Search(*teachers, settings, "Floods.", first)
         return search, search.run(BATCHES, VALIDATION), endpoint.requests
 
@@ -72,18 +72,18 @@ def test_replies_before_a_failure_are_kept_and_the_budget_is_never_passed(tmp_pa
     chats = [chat("Say it.", word) for word in ("a", "b", "a", "c")]
     answers = Answer({}, 429), says("A"), Answer(b"<html>"), says("B"), Answer({}, 500)
     with scripted_endpoint(in_order(*answers)) as endpoint, pytest.raises(MillError, match="500"):
-        teacher(endpoint, tmp_path, concurrency=1, retries=1).ask(chats)
+        paid_model(endpoint, tmp_path, concurrency=1, retries=1).ask(chats)
     with scripted_endpoint(in_order(says("C"))) as endpoint:
         with pytest.raises(MillError, match="2 calls are paid for, 1 more"):
-            teacher(endpoint, tmp_path, max_calls=2).ask(chats)
-        replies = teacher(endpoint, tmp_path, max_calls=3).ask(chats)
+            paid_model(endpoint, tmp_path, max_calls=2).ask(chats)
+        replies = paid_model(endpoint, tmp_path, max_calls=3).ask(chats)
     assert ([reply.text for reply in replies], len(endpoint.requests)) == (list("ABAC"), 1)
 
 
 def test_the_judge_sees_the_start_of_a_long_text_beside_its_own_result(tmp_path):
     with scripted_endpoint(in_order(says(marks(2, 2, 2, 2, 2)))) as endpoint:
         program = "remove_lines(1, 1)\nremove_lines(3, 4)"
-        judge_programs(teacher(endpoint, tmp_path), ["menu\ntext\nmore\nend"], [program], 12)
+        judge_programs(paid_model(endpoint, tmp_path), ["menu\ntext\nmore\nend"], [program], 12)
     shown = endpoint.requests[0]["messages"][1]["content"]
     assert shown == "<raw>\nmenu\ntext\n</raw>\n<cleaned>\ntext\n</cleaned>"
 

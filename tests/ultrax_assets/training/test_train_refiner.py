@@ -56,6 +56,36 @@ def test_pairs_alone_give_a_line_model_that_one_setting_switches_to(empty, tmp_p
     assert "refiner_model" in train(empty, "--set=refiner.model=").built and folder.exists()
 
 
+def test_gc_removes_a_refiner_once_nothing_names_it_or_came_from_it(empty, tmp_path):
+    write_rows(tmp_path / "pairs.jsonl", PAIRS)
+    first = switch(empty, train(empty, "--pairs", tmp_path / "pairs.jsonl"))
+    train(empty, seed=1)
+    (second,) = set(first.parent.iterdir()) - {first}
+    for _ in ("named by the settings", "the author of stored programs"):
+        empty("gc")
+        assert first.exists()
+        empty.api.configure(settings={"refiner.model": None})
+    empty.run(until="refined_corpus")
+    empty("gc")
+    assert list(first.parent.iterdir()) == [second]
+
+
+def test_a_takedown_reaches_the_experts_replies(empty):
+    write_rows(empty.drops / "a" / "x.jsonl", [page(number, "MENU") for number in range(4)])
+    write_rows(
+        empty.drops / "b" / "x.jsonl", ["The Quillfeathers of Zanzibar wrote all this down."]
+    )
+    with scripted_endpoint(expert("Cut MENU.")) as endpoint:
+        settings = (f"training.expert.url={endpoint.url}", "training.expert.model=expert")
+        empty.run(*settings, "training.search.rounds=0", until="expert_rewrites")
+    assert any(name.startswith("models/") for name in empty.files_holding("Quillfeather"))
+    shutil.rmtree(empty.drops / "b")
+    empty("forget", "b")
+    empty("gc")
+    assert not empty.files_holding("Quillfeather")
+    assert any(name.startswith("models/") for name in empty.files_holding("The river rose"))
+
+
 def test_triples_are_learnt_from_their_programs_if_those_were_applied(empty, tmp_path):
     programs = ["remove_lines(1, 1)"] * 3 + ["replace_str(1, 'here', '# FAILED')", "remove_all()"]
     programs += ["# FILTERED: a loop\nkeep_all()", "keep_all()  # FAILED", "remove_lines(9, 9)"]

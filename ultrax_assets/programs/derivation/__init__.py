@@ -20,6 +20,10 @@ from ultrax_assets.programs.derivation.matching import Box, gaps
 from ultrax_assets.programs.derivation.replacements import replacements
 
 
+def derive_program(raw: str, clean: str) -> str:
+    return program_text(derive_calls(raw, clean))
+
+
 def derive_calls(raw: str, clean: str) -> list[Call]:
     """The calls in line order; none if the texts are the same."""
     (raw + clean).encode()  # Raises for a lone surrogate, which no program can hold.

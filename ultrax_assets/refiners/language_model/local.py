@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field, PositiveInt, ValidationError, field_valid
 from io_managers.errors import MillError, SettingsError, first_line
 from io_managers.store import Store
 from resources.models.hub import MODEL_FILES, Model, resolve
+from resources.section import MaybePath
 from ultrax_assets.refiners.language_model.postprocessing import Proposal
-from ultrax_assets.refiners.language_model.refiner import (
+from ultrax_assets.refiners.language_model.proposer import (
     SMALLEST_WINDOW,
     PromptSettings,
-    Refiner,
+    Proposer,
     propose,
     read_prompt,
     recipe,
@@ -36,7 +37,9 @@ class Card(BaseModel):
 
 
 class TransformersSettings(PromptSettings):
-    model: str | None = Field(None, description="a Hugging Face name, name@revision, or a folder")
+    model: MaybePath | None = Field(
+        None, description="a Hugging Face name, name@revision, or a folder"
+    )
     subfolder: str = Field("", description="where the model lies inside it, such as models/UltraX")
     window_tokens: int = Field(
         12_000, ge=SMALLEST_WINDOW, description="the largest window; less if the context is short"
@@ -58,7 +61,7 @@ def is_fine_tuned(folder: Path) -> bool:
     return (folder / CARD).is_file()
 
 
-def transformers_refiner(settings: TransformersSettings, store: Store) -> Refiner:
+def transformers_proposer(settings: TransformersSettings, store: Store) -> Proposer:
     if not settings.model:
         raise SettingsError("Set refiner.transformers.model to a Hugging Face name or a folder.")
     model = resolve(settings.model, _inside(settings.subfolder, "config.json"), store)
@@ -68,7 +71,7 @@ def transformers_refiner(settings: TransformersSettings, store: Store) -> Refine
     deciding = settings.model_dump(exclude={"model", "prompt_file"})
     folder = Path(model.name)
     name = PurePosixPath(folder.resolve().name if folder.is_dir() else folder, settings.subfolder)
-    return Refiner(
+    return Proposer(
         recipe(prompt, kind="transformers", model=model.revision, **deciding),
         f"{name}@{model.revision[:12]}",
         partial(_propose, settings, model, prompt),

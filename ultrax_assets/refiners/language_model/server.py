@@ -14,11 +14,11 @@ from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.models import endpoint
 from resources.models.chat import Reply, chat
-from ultrax_assets.refiners.language_model.refiner import (
+from ultrax_assets.refiners.language_model.proposer import (
     SMALLEST_WINDOW,
     TEMPLATE_TOKENS,
     PromptSettings,
-    Refiner,
+    Proposer,
     propose,
     read_prompt,
     recipe,
@@ -36,7 +36,7 @@ class ServerSettings(PromptSettings, endpoint.EndpointSettings):
     )
 
 
-def server_refiner(settings: ServerSettings, store: Store) -> Refiner:
+def server_proposer(settings: ServerSettings, store: Store) -> Proposer:
     _, model = settings.address()
     prompt = read_prompt(settings.prompt_file)
     size, reply = share_context(
@@ -47,7 +47,7 @@ def server_refiner(settings: ServerSettings, store: Store) -> Refiner:
     )
     sizes = {"window_bytes": size, "max_new_tokens": reply}
     complete = partial(_complete, settings, prompt, reply)
-    return Refiner(
+    return Proposer(
         recipe(prompt, kind="server", model=model, thinking_off=settings.thinking_off, **sizes),
         model,
         partial(propose, size=size, measure=utf8_bytes, complete=complete),

@@ -1,0 +1,1 @@
+"""Labels for documents. Curation deletes nothing: it writes columns."""
