@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from resources.models.chat import Reply
+from ultrax_assets.programs.blank_lines import BLANK, REMOVED, TEXT, tidy_removals
 from ultrax_assets.programs.calls import (
     KEEP_ALL,
     AddLine,
@@ -21,7 +22,6 @@ from ultrax_assets.programs.calls import (
     program_text,
 )
 from ultrax_assets.programs.executor import NOT_ALONE, REPEATED, UNREADABLE, Skipped
-from ultrax_assets.refiners.language_model.blank_lines import widened_removals
 from ultrax_assets.refiners.language_model.loops import find_loop
 from ultrax_assets.refiners.language_model.windows import Window
 
@@ -62,7 +62,7 @@ def merge_replies(text: str, windows: Sequence[Window], replies: Sequence[Reply]
         skipped += [Skipped(str(edit), f"is in a program that loops on {loop}") for edit in edits]
         return Proposal(KEEP_ALL, outputs, tuple(skipped))
     others = [edit for edit in edits if not isinstance(edit, RemoveLines)]
-    edits = sorted([*widened_removals(lines, edits), *others], key=_place)
+    edits = sorted([*_removals(text, lines, edits), *others], key=_place)
     everything = edits == [RemoveLines(1, len(lines))]
     program = program_text([WholeDocument.REMOVE_ALL] if everything else edits)
     return Proposal(program, outputs, tuple(skipped))
@@ -113,6 +113,17 @@ def _clip(call: Call, window: Window, is_first: bool, lines: int) -> Iterator[Ed
             part = RemoveLines(max(call.first, low), min(call.last, high))
             if part.first <= part.last:
                 yield Skipped(str(part), reason) if reason else part
+
+
+def _removals(text: str, lines: list[str], edits: Sequence[Edit]) -> list[RemoveLines]:
+    """The removals with their blank lines, which the released model never removes by itself."""
+    edited = {edit.line for edit in edits if isinstance(edit, ReplaceStr)}
+    marks = [TEXT if line.strip() or n in edited else BLANK for n, line in enumerate(lines, 1)]
+    for edit in edits:
+        if isinstance(edit, RemoveLines):
+            marks[edit.first - 1 : edit.last] = [REMOVED] * (edit.last - edit.first + 1)
+    inserted = {edit.after for edit in edits if isinstance(edit, AddLine)}
+    return tidy_removals(text, bytes(marks), inserted)
 
 
 def _place(edit: Edit) -> tuple[int, bool]:

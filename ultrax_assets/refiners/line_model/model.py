@@ -13,14 +13,21 @@ import numpy as np
 import polars as pl
 from safetensors.numpy import load_file, save
 
-from ultrax_assets.programs.calls import KEEP_ALL, Call, WholeDocument
+from ultrax_assets.programs.blank_lines import BLANK, REMOVED, TEXT, tidy_removals
+from ultrax_assets.programs.calls import Call, WholeDocument, program_text
 from ultrax_assets.programs.executor import Refinement, apply_program
 from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS, WEIGHTS
 from ultrax_assets.refiners.line_model.dead_ends import dead_ends
 from ultrax_assets.refiners.line_model.guards import lines_to_remove, removable, untouchable
-from ultrax_assets.refiners.line_model.lines import WORD_BUCKETS, Floats, Ints, Lines, split_lines
+from ultrax_assets.refiners.line_model.lines import (
+    WORD_BUCKETS,
+    Floats,
+    Ints,
+    Lines,
+    Mask,
+    split_lines,
+)
 from ultrax_assets.refiners.line_model.network import NUMPY, forward, probability, round_weights
-from ultrax_assets.refiners.line_model.removals import removals
 from ultrax_assets.refiners.line_model.repairs import repairs
 from ultrax_assets.refiners.line_model.stock_lines import is_stock
 
@@ -81,19 +88,31 @@ class LineModel:
         editable = ~untouchable(lines)
         content = np.where(editable & removable(lines), self.content(lines) * ~is_stock(lines), 1)
         remove = lines_to_remove(lines, content, ~self._knows[lines.words], strictness)
-        calls: list[list[Call]] = [list(own) for own in removals(texts, lines, remove)]
+        calls = _removals(texts, lines, remove)
         for document, call in repairs(lines, editable & ~remove):
             calls[document].append(call)
         if strictness > 0:
             worthless = editable & dead_ends(lines, content, content >= min(strictness, 0.5))
             for document in np.unique(lines.document[worthless]):
                 calls[document] = [WholeDocument.REMOVE_ALL]
-        return ["\n".join(map(str, program)) or KEEP_ALL for program in calls]
+        return list(map(program_text, calls))
 
 
 @cache
 def shipped_model() -> LineModel:
     return LineModel.load(WEIGHTS)
+
+
+def _removals(texts: Sequence[str], lines: Lines, remove: Mask) -> list[list[Call]]:
+    """For each text, the calls that remove its chosen lines."""
+    calls: list[list[Call]] = [[] for _ in texts]
+    filled = np.where(remove, REMOVED, TEXT)
+    for first in np.unique(lines.first[remove]).tolist():
+        document, own = lines.document[first], slice(first, lines.last[first] + 1)
+        marks = np.full(lines.number[own][-1], BLANK, np.uint8)
+        marks[lines.number[own] - 1] = filled[own]
+        calls[document] += tidy_removals(texts[document], marks.tobytes())
+    return calls
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
