@@ -97,22 +97,21 @@ def parse_call(source: str) -> Call | None:
     """Read one call, or return None if `source` is not one."""
     if match := _REMOVE_LINES.fullmatch(source):
         return RemoveLines(int(match[1]), int(match[2]))
-    if match := _WHOLE_DOCUMENT.fullmatch(source):
-        return WholeDocument(f"{match[1]}()")
     try:
         if match := _REPLACE_STR.fullmatch(source):
-            return ReplaceStr(int(match[1]), read_string(match[2]), read_string(match[3]))
+            return ReplaceStr(int(match[1]), _read_string(match[2]), _read_string(match[3]))
         if match := _ADD_LINE.fullmatch(source):
-            text = read_string(match[3])
+            text = _read_string(match[3])
             if not text.endswith("\n\n"):  # Only then does the final newline carry meaning.
                 text = text.removesuffix("\n")
             return AddLine(int(match[1]), int(match[2]), text)
     except UnicodeError:
         return None
-    return None
+    match = _WHOLE_DOCUMENT.fullmatch(source)
+    return WholeDocument(f"{match[1]}()") if match else None
 
 
-def read_string(literal: str) -> str:
+def _read_string(literal: str) -> str:
     """The value of a string literal. A malformed escape or a surrogate raises UnicodeError."""
     quoted = literal.lstrip("rRuU")
     value = quoted[3:-3] if quoted.startswith(("'''", '"""')) else quoted[1:-1]

@@ -5,9 +5,8 @@ text is then rebuilt in one pass. A call that cannot run is skipped, and the oth
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from itertools import compress, count
-from operator import ne
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from ultrax_assets.programs.calls import (
@@ -22,11 +21,11 @@ from ultrax_assets.programs.calls import (
     parse_call,
     program_text,
 )
-from ultrax_assets.programs.in_order import apply_in_order
 
 UNREADABLE = "does not parse"
 REPEATED = "repeats an earlier call"
 NOT_ALONE = "stands beside other calls"
+NO_LINE = "addresses no line"
 
 
 class Skipped(NamedTuple):
@@ -49,41 +48,36 @@ def apply_program(text: str, program: str) -> Refinement:
     text = normalize_line_ends(text)
     if program == KEEP_ALL:
         return Refinement(text, KEEP_ALL)
-    if (refined := apply_in_order(text, program)) is not None:
-        return Refinement(refined, program)
-    return _apply_calls(text.split("\n"), program)
-
-
-def _apply_calls(lines: list[str], program: str) -> Refinement:
     sources = call_sources(program)
-    calls = [parse_call(source) for source in sources]
-    distinct = set(calls)
-    edits = _Edits(lines, (call for call in distinct if isinstance(call, RemoveLines)))
+    calls = list(map(parse_call, sources))
+    edits = _Edits(text.split("\n"), [call for call in calls if isinstance(call, RemoveLines)])
     ran: list[Call] = []
     skipped: list[Skipped] = []
-    seen: set[Call] = set()
-    for source, call in zip(sources, calls, strict=True):
+    for source, call, reason in zip(sources, calls, skip_reasons(calls), strict=True):
         if call is None:
             skipped.append(Skipped(source.encode(errors="replace").decode(), UNREADABLE))
-            continue
-        reason: str | None
-        if call in seen:
-            reason = REPEATED
-        elif isinstance(call, RemoveLines):
-            reason = None if edits.has_lines(call) else "addresses no line"
-        elif isinstance(call, ReplaceStr):
-            reason = edits.replace(call)
-        elif isinstance(call, AddLine):
-            reason = edits.insert(call)
-        else:
-            reason = None if len(distinct) == 1 else NOT_ALONE
-        seen.add(call)
-        if reason:
+        elif reason := reason or edits.add(call):
             skipped.append(Skipped(source, reason))
         else:
             ran.append(call)
     text = "" if ran == [WholeDocument.REMOVE_ALL] else edits.text()
     return Refinement(text, program_text(ran), tuple(skipped))
+
+
+def skip_reasons(calls: Sequence[Call | None]) -> list[str | None]:
+    """For each result of `parse_call` on a program, why no document would run it, or None."""
+    unseen = set(calls)
+    alone = len(unseen) == 1
+    reasons: list[str | None] = []
+    for call in calls:
+        if call is None:
+            reasons.append(UNREADABLE)
+        elif call not in unseen:
+            reasons.append(REPEATED)
+        else:
+            unseen.remove(call)
+            reasons.append(None if alone or type(call) is not WholeDocument else NOT_ALONE)
+    return reasons
 
 
 class Span(NamedTuple):
@@ -95,45 +89,52 @@ class Span(NamedTuple):
 
 
 class _Edits:
-    """The accepted edits of one document. `replace` and `insert` return why they refuse a call."""
+    """The accepted edits of one document. Removals come first, since they outrank replacements."""
 
     def __init__(self, lines: list[str], removals: Iterable[RemoveLines]) -> None:
         self.lines = lines
         self.spans: dict[int, list[Span]] = {}  # By line number; sorted and disjoint.
         self.insertions: dict[int, list[AddLine]] = {}
-        self.kept = bytearray(b"\1") * (len(lines) + 1)  # By line number; there is no line 0.
+        self.kept = bytearray(b"\1") * len(lines)
         done = 0
-        for first, last in sorted(filter(self.has_lines, removals)):
-            start, done = max(done, first), max(done, min(last, len(lines)) + 1)
-            self.kept[start:done] = bytes(done - start)
+        for first, last in sorted(removals):
+            if 1 <= first <= last and done < last:
+                start = first - 1 if done < first else done
+                self.kept[start:last] = bytes(len(self.kept[start:last]))
+                done = last
 
-    def has_lines(self, call: RemoveLines) -> bool:
-        return 1 <= call.first <= call.last and call.first <= len(self.lines)
-
-    def insert(self, call: AddLine) -> str | None:
-        if not 0 <= call.after <= len(self.lines):
-            return "addresses no line"
-        self.insertions.setdefault(call.after, []).append(call)
+    def add(self, call: Call) -> str | None:
+        """Accepts a call, or returns why not."""
+        if isinstance(call, RemoveLines):
+            if not 1 <= call.first <= len(self.lines) or call.last < call.first:
+                return NO_LINE
+        elif isinstance(call, ReplaceStr):
+            return self._replace(*call)
+        elif isinstance(call, AddLine):
+            if not 0 <= call.after <= len(self.lines):
+                return NO_LINE
+            self.insertions.setdefault(call.after, []).append(call)
         return None
 
-    def replace(self, call: ReplaceStr) -> str | None:
-        if not 1 <= call.line <= len(self.lines):
-            return "addresses no line"
-        if not self.kept[call.line]:
+    def _replace(self, number: int, old: str, new: str) -> str | None:
+        if not 1 <= number <= len(self.lines):
+            return NO_LINE
+        if not self.kept[number - 1]:
             return "edits a removed line"
-        line = self._line(call.line)
-        start = line.find(call.old)
+        line = self.lines[number - 1] + ("\n" if number < len(self.lines) else "")
+        start = line.find(old)
         if start < 0:
             return "matches nothing"
-        if line.find(call.old, start + 1) >= 0:
+        if line.find(old, start + 1) >= 0:
             return "is ambiguous"
-        if call.old == call.new:
+        if old == new:
             return None
-        span = _changed_span(start, call.old, call.new)
-        spans = self.spans.setdefault(call.line, [])
+        span = _changed_span(start, old, new)
+        spans = self.spans.setdefault(number, [])
         place = bisect_left(spans, span)
-        if any(_conflict(span, other) for other in spans[max(place - 1, 0) : place + 1]):
-            return "conflicts with an earlier call"
+        for other in spans[place - 1 if place else 0 : place + 1]:
+            if _conflict(span, other):
+                return "conflicts with an earlier call"
         spans.insert(place, span)
         return None
 
@@ -141,25 +142,19 @@ class _Edits:
         pieces: list[str] = []  # None is empty, and each carries its own line ends.
         done = 0
         for number in sorted({*self.spans, *self.insertions, len(self.lines)}):
-            edited = number in self.spans
-            stop = number - 1 if edited else number
-            if untouched := list(compress(self.lines[done:stop], self.kept[done + 1 : stop + 1])):
-                pieces.append("\n".join(untouched) + "\n")
-            if edited and (line := self._edited_line(number)):
+            spans = self.spans.get(number)
+            stop = number - 1 if spans else number
+            if 1 in (kept := self.kept[done:stop]):
+                pieces.append("\n".join(compress(self.lines[done:stop], kept)) + "\n")
+            if spans and (line := splice(self.lines[number - 1] + "\n", spans)):
                 pieces.append(line)
-            for call in sorted(self.insertions.get(number, ()), key=lambda call: call.order):
+            if number in self.insertions:
                 if pieces and not pieces[-1].endswith("\n"):
                     pieces.append("\n")
-                pieces.append(call.text.removesuffix("\n") + "\n")
+                for call in sorted(self.insertions[number], key=lambda call: call.order):
+                    pieces.append(call.text.removesuffix("\n") + "\n")
             done = number
         return "".join(pieces).removesuffix("\n")
-
-    def _line(self, number: int) -> str:
-        """A line as `replace_str` sees it: with its newline, unless it is the last."""
-        return self.lines[number - 1] + ("\n" if number < len(self.lines) else "")
-
-    def _edited_line(self, number: int) -> str:
-        return splice(self.lines[number - 1] + "\n", self.spans[number])
 
 
 def splice(line: str, spans: Iterable[Span]) -> str:
@@ -174,14 +169,13 @@ def splice(line: str, spans: Iterable[Span]) -> str:
 
 def _changed_span(start: int, old: str, new: str) -> Span:
     """What really changes when `old`, found at `start`, becomes `new`."""
-    prefix = _common_length(old, new)
-    suffix = _common_length(old[prefix:][::-1], new[prefix:][::-1])
+    shorter = min(len(old), len(new))
+    prefix = suffix = 0
+    while prefix < shorter and old[prefix] == new[prefix]:
+        prefix += 1
+    while prefix + suffix < shorter and old[~suffix] == new[~suffix]:
+        suffix += 1
     return Span(start + prefix, start + len(old) - suffix, new[prefix : len(new) - suffix])
-
-
-def _common_length(a: str, b: str) -> int:
-    """The place of the first difference."""
-    return next(compress(count(), map(ne, a, b)), min(len(a), len(b)))
 
 
 def _conflict(a: Span, b: Span) -> bool:

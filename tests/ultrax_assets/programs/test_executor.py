@@ -3,14 +3,12 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ultrax_assets import apply_program
-from ultrax_assets.programs.in_order import apply_in_order
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -215,45 +213,3 @@ def test_crowded_replacements_agree_with_brute_force(edits):
 @given(st.lists(any_call, max_size=4).map(lambda calls: sorted(calls, key=lambda call: call[1:2])))
 def test_calls_in_line_order_agree_with_brute_force(calls):
     check_against_brute_force("abc\nca\n\nbcab", calls)
-
-
-def test_the_fast_path_agrees_with_the_general_one():
-    random = Random(0)
-    pieces = [
-        "a",
-        "b",
-        "n",
-        "'",
-        '"',
-        "\\",
-        "\\n",
-        "\\n",
-        "\\'",
-        "\\\\",
-        "\\r",
-        "\\x61",
-        "\t",
-        "\n",
-    ]
-
-    def literal(value):
-        quote = random.choice("'\"")
-        odd = quote + "".join(random.choices(pieces, k=random.randint(0, 4))) + quote
-        return odd if random.random() < 0.2 else repr(value)
-
-    def call(n, line):
-        start = random.randrange(len(line))
-        old, new = line[start : start + random.randint(1, 3)], random.choice(["", "x", "x\n", "\n"])
-        replacement = f"replace_str({n}, {literal(old)}, {literal(new)})"
-        insertion = f"add_line({n}, {random.randint(0, 1)}, {literal(new)})"
-        return random.choice([replacement, replacement, insertion, f"remove_lines({n}, {n})"])
-
-    fast = 0
-    for _ in range(20_000):
-        lines = ["".join(random.sample("abn'\"\\", random.randint(0, 4))) for _ in range(3)]
-        numbers = sorted(random.choices([1, 2, 3], k=random.randint(1, 3)))
-        text, program = "\n".join(lines), "\n".join(call(n, lines[n - 1] + "\n") for n in numbers)
-        if (refined := apply_in_order(text, program)) is not None:
-            fast += 1
-            assert apply_program(text, f"# Not canonical.\n{program}") == (refined, program, ())
-    assert fast > 5000
