@@ -73,6 +73,12 @@ def test_remove_all_removes_a_windows_own_lines():
         ),
         (Reply("Sure!\nremove_lines(1, 1)"), "remove_lines(1, 1)", ["does not parse"]),
         (Reply("remove_lines(1, 1)\n" * 2), "remove_lines(1, 1)", ["repeats an earlier call"]),
+        (Reply("remove_all()\n" * 2), "remove_all()", ["repeats an earlier call"]),
+        (
+            Reply("remove_all()\nremove_all()\nremove_lines(1, 1)"),
+            "remove_lines(1, 1)",
+            ["stands beside other calls"] * 2,
+        ),
         (Reply("remove_lines(0, 2)"), "keep_all()", ["addresses no line of its window"]),
     ],
 )
@@ -108,6 +114,8 @@ def test_a_looping_program_is_refused_whole(call, most):
         ("A\n\nAd\n\nB", "remove_lines(3, 3)", "A\n\nB"),
         ("A\nAd\n\nAd\n\nB", "remove_lines(2, 2)\nremove_lines(4, 4)", "A\n\nB"),
         ("\nAd\n \nA\n\n\nB\n\nAd\n", "remove_lines(2, 2)\nremove_lines(9, 9)", "A\n\n\nB\n"),
+        ("A\r\n\r\nAd\r\xa0\rB\rAd\r", "remove_lines(3, 3)\nremove_lines(6, 6)", "A\n\nB\n"),
+        ("A\nAd\n \n", "remove_lines(2, 2)\nreplace_str(3, ' ', 'B')", "A\nB\n"),
         ("A\n\nAd\n\nB", "remove_lines(3, 3)\nadd_line(3, 1, 'N')", "A\n\nN\n\nB"),
     ],
 )

@@ -21,7 +21,7 @@ from ultrax_assets.programs.calls import (
     parse_call,
     program_text,
 )
-from ultrax_assets.programs.executor import NOT_ALONE, REPEATED, UNREADABLE, Skipped
+from ultrax_assets.programs.executor import NOT_ALONE, Skipped, skip_reasons
 from ultrax_assets.refiners.language_model.loops import find_loop
 from ultrax_assets.refiners.language_model.windows import Window
 
@@ -71,26 +71,20 @@ def merge_replies(text: str, windows: Sequence[Window], replies: Sequence[Reply]
 def _read(reply: Reply) -> tuple[list[Call], list[Skipped]]:
     """The reply's calls, repeats included, and what the executor would skip unseen."""
     sources = call_sources(reply.text)
-    parsed = list(map(parse_call, sources))
-    if reply.finish_reason == "length" and (not parsed or parsed[-1] is not None):
+    cut_off = reply.finish_reason == "length"
+    if cut_off and (not sources or parse_call(sources[-1])):
         sources.append("")  # Stands for the calls that were never written.
-        parsed.append(None)
-    alone = len(set(parsed)) == 1
-    calls: list[Call] = []
-    skipped: list[Skipped] = []
-    seen: set[Call] = set()
-    for number, (source, call) in enumerate(zip(sources, parsed, strict=True), 1):
-        if call is None:
-            cut = reply.finish_reason == "length" and number == len(sources)
-            skipped.append(Skipped(source, CUT_OFF if cut else UNREADABLE))
-        elif isinstance(call, WholeDocument) and not alone:
-            skipped.append(Skipped(source, NOT_ALONE))
-        else:
-            if call in seen:
-                skipped.append(Skipped(source, REPEATED))
-            seen.add(call)
-            calls.append(call)
-    return calls, skipped
+    parsed = list(map(parse_call, sources))
+    reasons = skip_reasons(parsed)
+    if cut_off:
+        reasons[-1] = CUT_OFF
+    crowded = {call for call, reason in zip(parsed, reasons, strict=True) if reason == NOT_ALONE}
+    skipped = [
+        Skipped(source, NOT_ALONE if call in crowded else reason)
+        for source, call, reason in zip(sources, parsed, reasons, strict=True)
+        if reason
+    ]
+    return [call for call in parsed if call and call not in crowded], skipped
 
 
 def _clip(call: Call, window: Window, is_first: bool, lines: int) -> Iterator[Edit | Skipped]:
