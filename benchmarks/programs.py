@@ -1,6 +1,6 @@
 """Times deriving and executing edit programs against their yardsticks, in CPU time.
 
-python benchmarks/programs.py ../shared/data/pairs
+python benchmarks/programs.py DATA/pairs
 """
 
 import argparse
@@ -104,7 +104,7 @@ def main() -> None:
     pairs: list[Pair] = []
     for path in sorted(arguments.pairs.glob("*.jsonl.zst")):
         with xopen(path, "rb") as file:
-            pairs += [(row["raw"], row["clean"]) for row in map(json.loads, file)]
+            pairs += [(row["raw"], row["clean"]) for row in map(json.loads, file) if "raw" in row]
     work = deriving(pairs, arguments.sample)
     short = [job for job in work if job[1].count("\n") + 1 < FILTER_CALLS]
     executing(f"programs of under {FILTER_CALLS} calls", short)
