@@ -1,4 +1,4 @@
-"""Reads a field of the documents' `metadata` column."""
+"""Dotted paths into an input row, and into the documents' `metadata` column."""
 
 from typing import Any
 
@@ -6,14 +6,19 @@ import msgspec
 
 
 def field_of(metadata: str, path: str) -> Any:
-    """The value at a dotted path of the input row, or None. Keys may have dots of their own."""
-    return _find(msgspec.json.decode(metadata), path)
+    """The value at a dotted path of the input row, or None."""
+    return take(msgspec.json.decode(metadata), path, None)
 
 
-def _find(fields: dict[str, Any], path: str) -> Any:
+def take(fields: dict[str, Any], path: str | None, default: Any) -> Any:
+    """Remove and return the value at a dotted path. Keys may have dots of their own."""
+    if path is None:
+        return default
     if path in fields:
-        return fields[path]
+        return fields.pop(path)
     for name, inner in fields.items():
         if isinstance(inner, dict) and path.startswith(f"{name}."):
-            return _find(inner, path[len(name) + 1 :])
-    return None
+            value = take(inner, path[len(name) + 1 :], default)
+            if value is not default:
+                return value
+    return default

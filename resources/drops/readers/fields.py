@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from io_managers.errors import MillError
+from resources.drops.metadata import take
 from resources.drops.readers.rows import Reject, Row, make_row
 from resources.drops.readers.settings import InputSettings
 
@@ -30,8 +31,8 @@ def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row 
         if not (has_text and has_id) and len(found) < MAX_LISTED_FIELDS:
             found.update(dict.fromkeys(_paths(fields)))
         names = tuple(fields)
-        text = _take(fields, settings.text_column or usual_name(names, TEXT_NAMES))
-        source_id = _take(fields, settings.id_column or usual_name(names, ID_NAMES))
+        text = take(fields, settings.text_column or usual_name(names, TEXT_NAMES), _ABSENT)
+        source_id = take(fields, settings.id_column or usual_name(names, ID_NAMES), _ABSENT)
         if source_id is _ABSENT:
             source_id = None
         else:
@@ -71,20 +72,6 @@ def distinct(names: Iterable[str]) -> list[str]:
         options = (name if n == 1 else f"{name}_{n}" for n in count(1))
         taken[next(option for option in options if option not in taken)] = None
     return list(taken)
-
-
-def _take(fields: dict[str, Any], path: str | None) -> Any:
-    """Remove and return the value at a dotted path. Keys may have dots of their own."""
-    if path is None:
-        return _ABSENT
-    if path in fields:
-        return fields.pop(path)
-    for name, inner in fields.items():
-        if isinstance(inner, dict) and path.startswith(f"{name}."):
-            value = _take(inner, path[len(name) + 1 :])
-            if value is not _ABSENT:
-                return value
-    return _ABSENT
 
 
 def _paths(fields: dict[str, Any]) -> list[str]:

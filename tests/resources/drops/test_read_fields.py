@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from io_managers.errors import MillError
+from resources.drops.metadata import field_of
 from resources.drops.readers import InputSettings, Row
 
 
@@ -25,6 +26,11 @@ def test_settings_take_dotted_paths_and_keys_with_dots(read):
     assert read("a.jsonl", line, text_column="page.main.body", id_column="meta.key") == [
         Row(1, "7", "b", '{"text":"t","page":{"n":1}}')
     ]
+
+
+@pytest.mark.parametrize(("path", "value"), [("a.b.c", "x"), ("a.n", 0), ("a.n.c", None)])
+def test_a_path_into_metadata_tries_each_key_that_it_starts_with(path, value):
+    assert field_of('{"a": {"n": 0}, "a.b": {"c": "x"}}', path) == value
 
 
 def test_no_text_field_fails_with_the_fields_found_and_the_setting(read):
