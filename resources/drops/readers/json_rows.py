@@ -1,8 +1,8 @@
 """JSON Lines, one JSON array, or pretty-printed objects. The content tells which, not the name.
 
-msgspec parses about 1 GB/s and, unlike orjson, can leave every number as it was written. The
-standard parser gets the rows that msgspec refuses, to save those with NaN, Infinity, a lone
-surrogate or a comma at the end.
+msgspec parses about 1 GB/s and, unlike orjson, can leave every number as it was written. A row that
+it refuses is mended and tried once more, to save those with NaN, Infinity, a lone surrogate, a huge
+integer or a comma at the end.
 """
 
 import codecs
@@ -28,11 +28,15 @@ from resources.drops.readers.source import Source
 from resources.drops.readers.streams import CHUNK_BYTES, open_bytes
 
 _decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
-_decode_leniently = json.JSONDecoder(
-    parse_float=msgspec.Raw, parse_int=msgspec.Raw, parse_constant=lambda _: None
+# msgspec refuses an integer of over 4,300 digits. This suffix makes it a float for a moment.
+_AS_FLOAT = "E-0000"
+_decode_mended = msgspec.json.Decoder(
+    float_hook=lambda number: msgspec.Raw(number.removesuffix(_AS_FLOAT))
 ).decode
+# Strings are matched first, so that only numbers outside them are captured.
+_ODD_NUMBER = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)|(?<![\d.])(\d{4000,}+)(?![.eE])')
 # Escaped backslashes and whole pairs are matched first, so that only a lone half is captured.
-_SURROGATE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f][\da-f]{2})", re.IGNORECASE)
+_SURROGATE = re.compile(r"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f][\da-f]{2}))")
 
 
 def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
@@ -43,7 +47,7 @@ def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
 
 
 def _as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
-    encoding = json.detect_encoding(stream.peek()[:4])
+    encoding = json.detect_encoding(stream.peek())
     if encoding.startswith("utf-8"):
         return stream
     utf8 = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8")
@@ -76,10 +80,15 @@ def _parse(row: bytes) -> dict[str, Any] | str:
         value = _decode(row)
     except (ValueError, RecursionError):
         try:
-            text = _SURROGATE.sub(lambda m: "\ufffd" if m[1] else m[0], row.decode("utf-8-sig"))
-            value = _decode_leniently(text.rstrip().removesuffix(","))
+            value = _decode_mended(_mended(row.decode("utf-8-sig")))
         except UnicodeDecodeError:
             return BAD_BYTES
         except (ValueError, RecursionError):
             return BROKEN_JSON
     return value if isinstance(value, dict) else "not a JSON object"
+
+
+def _mended(row: str) -> str:
+    row = _SURROGATE.sub(lambda m: "\ufffd" if m[1] else m[0], row)
+    row = _ODD_NUMBER.sub(lambda m: "null" if m[1] else m[0] + _AS_FLOAT if m[2] else m[0], row)
+    return row.rstrip().removesuffix(",")

@@ -127,6 +127,14 @@ def test_ids_and_numbers_come_back_digit_for_digit(read, other):
     assert all(f'"n":[{n}]' in row.metadata for n, row in zip(numbers, rows, strict=False))
 
 
+@settings(deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from(["NaN", "-Infinity", "1" * 5000, '"', "\\", ",", "é"]), min_size=1))
+def test_mending_a_row_leaves_its_strings_alone(read, parts):
+    text = "".join(parts)
+    line = json.dumps({"text": text, "x": [float("nan"), float("inf"), -float("inf")]}) + ","
+    assert read("a.jsonl", line) == [Row(1, None, text, '{"x":[null,null,null]}')]
+
+
 def test_null_empty_and_nan_ids_are_missing_ids(read):
     lines = [f'{{"id": {value}, "text": "a"}}' for value in ("null", '""', "NaN")]
     assert [row.source_id for row in read("a.jsonl", "\n".join(lines))] == [None] * 3
