@@ -18,7 +18,7 @@ class InputSettings(Section):
     encoding: str | None = Field(
         default=None,
         description="Encoding of CSV and text files that are not Unicode, such as cp1251; "
-        "unset: cp1252, where it fits",
+        "unset: detected",
     )
 
     @field_validator("encoding")

@@ -34,7 +34,6 @@ def test_cp1252_needs_no_setting_however_late_it_shows(outcomes, text):
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("cp1252", "A naïve plan"),  # as good a Baltic text
         ("mac_roman", "Größe und Übung für alle im Café"),
         ("cp1250", "Příliš žluťoučký kůň"),
         ("cp1251", "Привет, как дела"),
@@ -43,10 +42,29 @@ def test_cp1252_needs_no_setting_however_late_it_shows(outcomes, text):
     ],
 )
 @pytest.mark.parametrize(("name", "header"), [("a.csv", "text\n"), ("a.txt", "")])
-def test_a_doubtful_code_page_is_asked_for_and_not_guessed(outcomes, name, header, encoding, text):
-    content = (header + text).encode(encoding)
-    assert outcomes(name, content) == [WRONG_ENCODING]
-    assert outcomes(name, content, encoding=encoding) == [text]
+def test_excels_other_code_pages_need_no_setting(outcomes, name, header, encoding, text):
+    assert outcomes(name, (header + text).encode(encoding)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "A naïve plan"),  # as good a Baltic text
+        ("cp1252", "café"),  # ends like UTF-8 that was cut off
+        ("iso2022_jp", "日本語"),  # all bytes are ASCII
+        ("mac_iceland", "Það er"),
+        ("utf-16-be", "日本語"),
+    ],
+)
+def test_a_set_encoding_is_used(outcomes, encoding, text):
+    assert outcomes("a.txt", text.encode(encoding), encoding=encoding) == [text]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+@pytest.mark.parametrize("rows", [1, 9000])
+def test_wide_unicode_needs_no_setting(outcomes, encoding, rows):
+    content = "id,text\n" + "1,plain\n2,Größe\n" * rows
+    assert outcomes("a.csv", content.encode(encoding)) == ["plain", "Größe"] * rows
 
 
 @pytest.mark.parametrize("encoding", ["koi8_r", "utf-8", "utf-16"])
@@ -65,7 +83,7 @@ def test_the_encoding_setting_applies_only_to_files_that_are_not_unicode(outcome
     ],
 )
 def test_a_bad_row_is_rejected_alone(read, bad, reason):
-    assert read("a.csv", b"id,text\n" + bad + "\n3,café".encode()) == [
+    assert read("a.csv", b"id,text\n" + bad + "\n3,café".encode(), encoding="utf-8") == [
         Reject(2, reason),
         Row(3, "3", "café", "{}"),
     ]
@@ -119,4 +137,4 @@ def test_a_text_file_is_one_document(read, line_end, encoding):
 
 def test_an_empty_or_damaged_text_file_is_a_reject(outcomes):
     assert outcomes("a.txt", "") == ["text is empty"]
-    assert outcomes("a.txt", "Größe".encode() + b"\xff") == [WRONG_ENCODING]
+    assert outcomes("a.txt", "Größe".encode() + b"\xff", encoding="utf-8") == [WRONG_ENCODING]
