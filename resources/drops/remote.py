@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from io_managers.errors import SettingsError, first_line
 
@@ -84,48 +84,34 @@ def list_files(url: str) -> dict[str, RemoteFile]:
     return files
 
 
-class RemoteStream(io.RawIOBase):
+def open_remote(file: RemoteFile) -> io.RawIOBase:
     """Fetches only the blocks that are read. The client tries again after a cut connection."""
+    from fsspec.spec import AbstractBufferedFile
 
-    def __init__(self, file: RemoteFile) -> None:
-        self.file, self.name, self.position = file, file.name, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self.position = offset + (0, self.position, self.file.size)[whence]
-        return self.position
-
-    def readinto(self, buffer: Any) -> int:
-        if self.position >= self.file.size:
-            return 0
-        index, start = divmod(self.position, BLOCK_BYTES)
-        data = memoryview(_block(self.file, index))[start : start + len(buffer)]
-        buffer[: len(data)] = data
-        self.position += len(data)
-        return len(data)
+    stream = AbstractBufferedFile(None, file.url, size=file.size, cache_type="none")
+    stream.name, stream.cache = file.name, _blocks(file)
+    return cast(io.RawIOBase, stream)
 
 
-@lru_cache(maxsize=8)  # Parquet reads its columns side by side, and a text file is opened twice.
-def _block(file: RemoteFile, index: int) -> bytes:
-    size = min(BLOCK_BYTES, file.size - index * BLOCK_BYTES)
+@lru_cache(maxsize=1)  # A text file is opened up to three times.
+def _blocks(file: RemoteFile) -> Any:
+    """The cache takes a short block for a whole one, so each is checked on its way in."""
+    from fsspec.caching import BlockCache
+
     with _as_os_error():
-        handle = _handle(file)
-        handle.seek(index * BLOCK_BYTES)
-        data: bytes = handle.read(size)
-        if len(data) != size:
-            raise OSError(f"the server sent {len(data):,} bytes where {size:,} were due")
-    return data
+        system, path = _locate(file.url)
+        handle = system.open(path, "rb", cache_type="none")
 
+    def fetch(start: int, end: int) -> bytes:
+        size = min(end, file.size) - start
+        with _as_os_error():
+            handle.seek(start)
+            data: bytes = handle.read(size)
+            if len(data) != size:
+                raise OSError(f"the server sent {len(data):,} bytes where {size:,} were due")
+        return data
 
-@lru_cache(maxsize=1)
-def _handle(file: RemoteFile) -> Any:
-    system, path = _locate(file.url)
-    return system.open(path, "rb", cache_type="none")
+    return BlockCache(BLOCK_BYTES, fetch, file.size, maxblocks=8)  # Parquet's columns interleave.
 
 
 def _locate(url: str) -> tuple[Any, str]:

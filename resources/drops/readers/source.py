@@ -3,10 +3,10 @@
 import io
 from pathlib import Path
 
-from resources.drops.remote import RemoteFile, RemoteStream
+from resources.drops.remote import RemoteFile, open_remote
 
 Source = Path | RemoteFile
 
 
 def open_raw(path: Source) -> io.RawIOBase:
-    return io.FileIO(str(path)) if isinstance(path, Path) else RemoteStream(path)
+    return io.FileIO(str(path)) if isinstance(path, Path) else open_remote(path)
