@@ -38,7 +38,7 @@ def has_bad_bytes(text: str) -> bool:
 def find_encoding(path: Source, settings: InputSettings) -> str:
     """chardet's choice. A set encoding gives way only to Unicode, so a corpus may mix the two."""
     guess = chardet.detect(
-        _sample(path),
+        _without_strays(_sample(path)),
         max_bytes=SAMPLE_BYTES,
         include_encodings=UNICODE + EXCEL_CODE_PAGES,
         compat_names=False,
@@ -56,3 +56,10 @@ def _sample(path: Source) -> bytes:
             if not line.isascii() or b"\0" in line:
                 sample += line
     return sample
+
+
+def _without_strays(sample: bytes) -> bytes:
+    """One bad byte makes chardet take UTF-8 for a code page, which would garble every row."""
+    valid = sample.decode(errors="ignore")
+    non_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
+    return valid.encode() if non_ascii >= len(sample) - len(valid.encode()) else sample

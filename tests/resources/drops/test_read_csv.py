@@ -83,7 +83,7 @@ def test_the_encoding_setting_applies_only_to_files_that_are_not_unicode(outcome
     ],
 )
 def test_a_bad_row_is_rejected_alone(read, bad, reason):
-    assert read("a.csv", b"id,text\n" + bad + "\n3,café".encode(), encoding="utf-8") == [
+    assert read("a.csv", b"id,text\n" + bad + "\n3,café".encode()) == [
         Reject(2, reason),
         Row(3, "3", "café", "{}"),
     ]
@@ -137,4 +137,4 @@ def test_a_text_file_is_one_document(read, line_end, encoding):
 
 def test_an_empty_or_damaged_text_file_is_a_reject(outcomes):
     assert outcomes("a.txt", "") == ["text is empty"]
-    assert outcomes("a.txt", "Größe".encode() + b"\xff", encoding="utf-8") == [WRONG_ENCODING]
+    assert outcomes("a.txt", "Größe".encode() + b"\xff") == [WRONG_ENCODING]
