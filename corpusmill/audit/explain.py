@@ -113,6 +113,7 @@ def _document(store: Store, place: Place) -> Facts:
 
     raw = row("raw_documents") or {}
     written, refined, coded = row("op_programs"), row("refined_corpus"), row("codes")
+    tagged = row("attributes")
     files = store.table(place.steps["raw_documents"], "files")
     source = {name: raw[name] for name in ("drop_name", "source_file", "source_row", "source_id")}
     source["checksum"] = files.filter(source_file=raw["source_file"])["checksum"][0]
@@ -130,6 +131,7 @@ def _document(store: Store, place: Place) -> Facts:
             "outputs": written["outputs"],
             **{name: refined[name] for name in ("program", "skipped", "outcome", "tokens", "text")},
         },
+        "attributes": tagged and {name: v for name, v in tagged.items() if name != "doc_id"},
         "code": coded and _code(store, coded, place.steps["codes"].notes.codebook),
         "steps": [_step(store, place.steps[asset]) for asset in ASSETS if asset in place.steps],
     }

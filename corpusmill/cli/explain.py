@@ -24,6 +24,8 @@ def print_documents(documents: Sequence[dict[str, Any]], full: bool, port: int) 
         say(f"Document {facts['doc_id']}{among}", "bold")
         _print_source(facts["source"], full)
         _print_code(facts["code"])
+        if facts["attributes"]:
+            say(f"  Tagged {_cut(json_text(facts['attributes']), full)}")
         for mixture in facts["mixtures"]:
             _print_mixture(mixture)
         _print_refinement(facts["source"]["text"], facts["refinement"], full)

@@ -26,7 +26,9 @@ def first_rows(
     """The start of the first shard that has rows, with long texts cut short."""
     shard = next((shard for shard in shards if shard.rows), None)
     rows = store.read(shard, columns, ROWS) if shard else pl.DataFrame()
-    return rows.select(pl.col(pl.String).str.slice(0, CHARACTERS), pl.selectors.numeric())
+    return rows.select(
+        pl.col(pl.String).str.slice(0, CHARACTERS), pl.selectors.numeric() | pl.selectors.boolean()
+    )
 
 
 def verbatim(text: str, language: str = "") -> Markdown:

@@ -87,6 +87,23 @@ def test_rows_equal_a_local_runs(head, local_result, tmp_path):
     assert everything(driver) == local_result
 
 
+def test_taggers_and_editors_run_on_the_workers(head, tmp_path):
+    (file := tmp_path / "steps.py").write_text(
+        "import sys\n"
+        "def on_ray(texts): return [sys.argv[0].endswith('default_worker.py')] * len(texts)\n"
+        "def sign(texts): return [f'{text} {on_ray([0])}' for text in texts]\n"
+        "def fails(texts): return texts[1:]\n"
+    )
+    driver, own = (
+        with_examples(tmp_path),
+        [f"taggers.on_ray={file}:on_ray", f"editors.s={file}:sign"],
+    )
+    driver.run(*on_ray(head), *own, until="attributes")
+    assert driver.rows("SELECT DISTINCT on_ray, right(text, 6) FROM corpus") == [(True, "[True]")]
+    error = driver.run(f"taggers.fails={file}:fails", until="attributes", status=1).err
+    assert "taggers.fails (steps.py:fails) failed on document" in error
+
+
 def test_rows_equal_a_local_runs_when_a_node_is_killed(head, local_result, tmp_path):
     driver = with_examples(tmp_path)
     with second_node(head, num_cpus=1) as node:

@@ -66,6 +66,8 @@ def main():
         mill.run()
         mill.run(until="training_set")
         mill.gc(keep=1)
+        for version in mill.store.all_published():
+            mill.store.publish(version, "golden")  # A run's id would change every time.
         shutil.rmtree(HERE / "store")
         others = [path.name for path in root.iterdir() if path.name not in KEPT]
         shutil.copytree(root, HERE / "store", ignore=shutil.ignore_patterns(*others))

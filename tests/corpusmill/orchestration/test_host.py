@@ -20,15 +20,13 @@ from corpusmill import Mill
 
 
 @dg.asset
-def word_count(refined_corpus: pl.LazyFrame) -> int:
-    words = refined_corpus.select(pl.col("text").str.count_matches(r"\\S+").sum()).collect().item()
-    print(f"{words} words")
-    return words
+def characters(raw_documents: pl.LazyFrame) -> None:
+    assert raw_documents.collect()["text"].str.len_chars().sum() == 23
 
 
 defs = dg.Definitions(
-    assets=[word_count],
-    jobs=[dg.define_asset_job("run", [word_count])],
+    assets=[characters],
+    jobs=[dg.define_asset_job("run", [characters])],
     resources={"io_manager": dg.FilesystemIOManager(), "mill": "taken"},
     executor=dg.multiprocess_executor,
 )
@@ -53,6 +51,7 @@ def loaded(mill, asset, instance=None, **options):
     ("asset", "view"),
     [
         ("refined_corpus", "refined"),
+        ("attributes", "attributes"),
         ("prefix_buckets", "buckets"),
         ("sampling_manifest", "manifests"),
     ],
@@ -94,8 +93,9 @@ def test_the_sensor_publishes_in_a_hosts_instance_and_leaves_its_partitions(empt
 
 
 def test_steps_publish_under_the_hosts_multiprocess_executor(empty, tmp_path):
-    write_rows(empty.drops / "a" / "x.jsonl", ["Two words", "And three more"])
-    empty.api.configure(empty.drops, {"input.shard_rows": 1})
+    write_rows(empty.drops / "a" / "x.jsonl", ["Two words"])
+    write_rows(empty.drops / "a" / "y.jsonl", ["And three more"])
+    empty.api.configure(empty.drops, {"compute.workers": 2})
     (tmp_path / "host.py").write_text(HOST)
     (home := tmp_path / "home").mkdir()
     (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
@@ -106,7 +106,7 @@ def test_steps_publish_under_the_hosts_multiprocess_executor(empty, tmp_path):
         [
             *command,
             "--select",
-            "raw_documents,op_programs,refined_corpus,word_count",
+            "raw_documents,characters",
             "--partition=a",
         ],
         env=os.environ | {"DAGSTER_HOME": str(home), "STORE": str(empty.root)},
@@ -115,4 +115,4 @@ def test_steps_publish_under_the_hosts_multiprocess_executor(empty, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     assert "Executing steps using multiprocess executor" in result.stderr
-    assert empty.value("SELECT count(*) FROM refined") == 2
+    assert empty.value("SELECT count(*) FROM documents") == 2

@@ -64,6 +64,8 @@ def test_a_tagger_is_a_typed_column_and_redoes_nothing_else(mill):
     rows = mill.api.sql("SELECT text, words, asks, first FROM corpus")
     assert rows.dtypes == [pl.String, pl.Int64, pl.Boolean, pl.String]
     assert rows.rows() == [(t, len(t.split()), "?" in t, t.split()[0]) for t in rows["text"]]
+    doc_id, words = mill.rows("SELECT doc_id, words FROM attributes LIMIT 1")[0]
+    assert f'Tagged {{"words":{words},' in mill("explain", doc_id).out
     mill.run("taggers.asks=")
     assert mill.api.sql("FROM attributes").columns == ["doc_id", "words", "first"]
 
