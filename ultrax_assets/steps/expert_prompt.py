@@ -121,10 +121,7 @@ ASSET = Asset(
     "corpus",
     "One row per source: its best cleaning prompt. Every round is kept beside it.",
     _step,
-    (
-        EXPERT_PROMPTS,
-        PROMPT_ROUNDS,
-    ),
+    (EXPERT_PROMPTS, PROMPT_ROUNDS),
     deps=("dataset_profile",),
     settings=(TRAINING,),
     preview=_preview,

@@ -197,10 +197,7 @@ ASSET = Asset(
     "corpus",
     "One row each for no, the shipped and the trained refiner, on held-out text.",
     _step,
-    (
-        EVALUATION,
-        EVALUATED,
-    ),
+    (EVALUATION, EVALUATED),
     deps=("refiner_model",),
     settings=(TRAINING,),
     preview=_preview,

@@ -152,10 +152,7 @@ ASSET = Asset(
     "corpus",
     "One row per file of the trained refiner, which `refiner.model` can name.",
     _step,
-    (
-        MODEL_FILES,
-        TRAINING_LOG,
-    ),
+    (MODEL_FILES, TRAINING_LOG),
     deps=("training_set",),
     settings=(TRAINING,),
     preview=_preview,

@@ -145,10 +145,7 @@ ASSET = Asset(
     "corpus",
     "One row per example: a text and its checked program, or why it is left out.",
     _step,
-    (
-        EXAMPLES,
-        PAIRS,
-    ),
+    (EXAMPLES, PAIRS),
     deps=("expert_rewrites",),
     settings=(TRAINING,),
     preview=_preview,
