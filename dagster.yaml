@@ -1,1 +1,1 @@
-corpusmill/dagster.yaml
+corpusmill/orchestration/dagster.yaml

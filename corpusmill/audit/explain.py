@@ -12,7 +12,7 @@ import polars as pl
 
 from corpusmill.audit.fates import FATES, fates_of
 from corpusmill.audit.keywords import bucket_keywords
-from corpusmill.audit.offsets import in_place, locate
+from corpusmill.audit.offsets import locate, surroundings
 from corpusmill.audit.versions import find_export, label, manifest_of
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.published import Published, Steps, steps_of
@@ -71,7 +71,7 @@ def by_token(context: Context, mixture: str | None, offset: int) -> Facts:
     (facts,) = _explain(context, places, manifests)
     if manifest:
         refined = places[0].steps["refined_corpus"]
-        token |= in_place(refined, facts["refinement"]["text"], token["position"])
+        token |= surroundings(refined, facts["refinement"]["text"], token["position"])
     return {"token": token, **facts}
 
 

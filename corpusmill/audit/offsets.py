@@ -61,7 +61,7 @@ def _replay(context: Context, export: Path, manifest: Version | None) -> pl.Data
         return pl.DataFrame(order.select("doc_id", "tokens").pl())
 
 
-def in_place(refined: Version, text: str, position: int) -> dict[str, str | None]:
+def surroundings(refined: Version, text: str, position: int) -> dict[str, str | None]:
     """The token's characters and those around it. The end-of-text token has none."""
     model = Model(refined.about["tokenizer_name"], refined.recipe["tokenizer"])
     spans = load_tokenizer(model).encode(text, add_special_tokens=False).offsets

@@ -13,7 +13,7 @@ from io_managers.store import DAMAGE_MARK, Store
 from resources.steps.context import Context
 
 
-class Verdict(NamedTuple):
+class Checkup(NamedTuple):
     """`replayed` is None where damage was found first. Each damage comes with its remedy."""
 
     files: int
@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     found: list[tuple[Damage, str]]
 
 
-def verify(store: Store, full: bool) -> Verdict:
+def verify(store: Store, full: bool) -> Checkup:
     with locked(store) as context:
         found, replayed = list(damaged_records(store)), None
         versions, lost = known_versions(store)
@@ -33,9 +33,8 @@ def verify(store: Store, full: bool) -> Verdict:
         remedies = [(damage, _remedy(context, damage, paths)) for damage in found]
         for damage in found:
             _mark(store, damage)
-    return Verdict(
-        len({s.path for version in versions for s in version.shards}), replayed, remedies
-    )
+    files = {shard.path for version in versions for shard in version.shards}
+    return Checkup(len(files), replayed, remedies)
 
 
 def _mark(store: Store, damage: Damage) -> None:

@@ -3,7 +3,7 @@
 A command imports what it needs when it is called, so that --help is quick.
 """
 
-import os
+import gc
 import sys
 
 import typer
@@ -28,7 +28,7 @@ def _before_any_command() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(100_000)  # By default, collecting takes a tenth of a short run.
     try:
         app(arguments)
     except Exception as error:

@@ -75,11 +75,11 @@ class Planner:
         upstream = [state for group in groups.values() for state in group]
         if due := [state.node for state in (*upstream, *failing) if state.status == "due"]:
             return State(node, "due", f"follows {due[0]}", waits_for=due)
-        left_out = {state.node.partition for state in failing if not state.version}
+        left_out = {s.node.partition for s in failing if not self._belongs(s, upstream)}
         inputs = [s.version for s in upstream if s.version and s.node.partition not in left_out]
         for dep, group in groups.items():
             if dep not in asset.may_lack and not any(v.node.asset == dep for v in inputs):
-                lacking = [state.node for state in (*failing, *group) if not state.version]
+                lacking = [s.node for s in (*failing, *group) if not s.version or s in failing]
                 return State(node, "blocked", f"needs {lacking[0] if lacking else 'a drop'}")
         key = key_of(node, step.recipe, [version.fingerprint for version in inputs])
         return self._compare(Task(node, key, step, inputs), published)
@@ -93,6 +93,14 @@ class Planner:
         drops, failures = set(self.context.partitions("drop")), self.context.store.failures()
         own = (node for node in failures if ASSETS[node.asset].scope == "drop")
         return [self.state(node) for node in own if node.partition in drops]
+
+    def _belongs(self, failed: State, upstream: Sequence[State]) -> bool:
+        """Whether its last good version was made from the documents that its drop now offers."""
+        own = [
+            s.version for s in upstream if s.version and s.node.partition == failed.node.partition
+        ]
+        keys = {version.key for version in self.context.store.lineage(own)}
+        return failed.version is not None and set(failed.version.inputs) <= keys
 
     def _compare(self, task: Task, published: Version | None) -> State:
         node, store = task.node, self.context.store

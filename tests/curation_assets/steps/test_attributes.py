@@ -94,6 +94,13 @@ def test_a_fault_fails_its_drop_until_it_is_mended(two_drops, name, message):
     assert "Covers" not in two_drops.run(f"taggers.{name}=").out
 
 
+def test_new_documents_that_cannot_be_tagged_enter_no_mixture(two_drops):
+    write_rows(two_drops.drops / "b" / "x.jsonl", PAGES[6:9])
+    tag(two_drops, "raises")
+    write_rows(two_drops.drops / "b" / "y.jsonl", ["An ODD page."])
+    assert "Covers 1 of 2 drops, without b" in two_drops.run(status=1).out
+
+
 @pytest.mark.parametrize("name", ["Text", "language", "a-b"])
 def test_a_name_that_sql_could_not_use_is_refused(finished, name):
     assert f"taggers.{name}" in finished.run(f"taggers.{name}=steps.py:words", status=2).err
