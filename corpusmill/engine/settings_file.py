@@ -2,7 +2,10 @@
 
 import difflib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +49,7 @@ def update(
     for name, value in assigned.items():
         *above, last = name.split(".")
         changes |= _located(dict(_flatten({last: value}, tuple(above))), Path())
+    changes = {key: _as_toml(key, value) for key, value in changes.items()}
     if (store.root / FILE).exists():
         document = _read(store.root / FILE)
         _refuse_other_corpus(store, document, None if "drops" in assigned else changes)
@@ -56,10 +60,22 @@ def update(
         document["mixtures"] = {name: {} for name in configured or ["default"]}
     if "mixtures" not in document and any(key[0] == "mixtures" for key in changes):
         document["mixtures"] = {"default": {}}
-    _apply(document, changes)
-    if document.get("mixtures") == {}:  # Without its header, the default would come back.
-        document["mixtures"] = tomlkit.table(is_super_table=False)
-    return _validate(document.unwrap(), store.root), tomlkit.dumps(document)
+    return _edited(tomlkit.dumps(document), changes, store.root)
+
+
+def _edited(text: str, changes: Changes, base: Path) -> tuple[Section, str]:
+    """Among dotted keys, a new table's header would capture the keys below it, so it is inline."""
+    _apply(values := tomlkit.parse(text).unwrap(), changes)
+    settings = _validate(values, base)
+    for new_table in (dict, tomlkit.inline_table):
+        with suppress(SettingsError, TOMLKitError):
+            _apply(document := tomlkit.parse(text), changes, new_table)
+            if document.get("mixtures") == {}:  # Without its header, the default would come back.
+                document["mixtures"] = tomlkit.table(is_super_table=False)
+            edited = tomlkit.dumps(document)
+            if _validate(tomlkit.parse(edited).unwrap(), base) == settings:
+                return settings, edited
+    raise SettingsError(f"The layout of {base / FILE} does not allow this change. Edit the file.")
 
 
 def save(store: Store, text: str) -> None:
@@ -84,6 +100,13 @@ def _flatten(table: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, A
             yield (*above, name), os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def _as_toml(key: Key, value: Any) -> Any:
+    try:
+        return None if value is None else tomlkit.item(value).unwrap()
+    except TypeError as error:
+        raise SettingsError(f"Setting {'.'.join(key)}: TOML cannot hold {value!r}.") from error
+
+
 def _located(changes: Changes, base: Path) -> Changes:
     """Makes paths absolute. A relative one starts from the file or the shell that gave it."""
     return {
@@ -105,20 +128,19 @@ def _refuse_other_corpus(
         )
 
 
-def _apply(document: Any, changes: Changes) -> None:
+def _apply(document: Any, changes: Changes, new_table: Callable[[], Any] = dict) -> None:
     for (*tables, name), value in changes.items():
         table = document
-        for part in tables:
-            table = table.setdefault(part, {})
+        for depth, part in enumerate(tables):
+            if part not in table and value is not None:
+                table[part] = new_table()
+                table = reduce(getitem, tables[:depth], document)  # tomlkit's view may be stale.
+            table = table.get(part, {})
             if not isinstance(table, Mapping):
                 raise SettingsError(f"{part} is a setting, not a table of settings.")
         if value is not None:
             if value != {} or name not in table:
-                try:
-                    table[name] = value
-                except TypeError as error:
-                    key = ".".join([*tables, name])
-                    raise SettingsError(f"Setting {key}: TOML cannot hold {value!r}.") from error
+                table[name] = value if value != {} else new_table()
         elif name in table:
             del table[name]
         elif (key := ".".join([*tables, name])) not in valid_keys(tables):

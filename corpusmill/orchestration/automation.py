@@ -114,7 +114,7 @@ def standing_orders(store: Store, tick: dg.SensorEvaluationContext) -> list[list
 def _is_free(context: Context, instance: dg.DagsterInstance) -> bool:
     fail_orphans(instance, context.store)
     sync_partitions(instance, context)
-    return not (is_busy(instance) or is_held(named_lock(context.store, "store")))
+    return not (is_busy(instance, context.store) or is_held(named_lock(context.store, "store")))
 
 
 def _next(context: Context, wanted: Sequence[str], hold: Hold) -> list[list[Node]] | str:

@@ -82,11 +82,22 @@ def is_ours(run: dg.DagsterRun) -> bool:
     return OURS.items() <= run.tags.items()
 
 
-def is_busy(instance: dg.DagsterInstance) -> bool:
-    """Whether a run that builds one of our assets is waiting or under way."""
-    keys = set(map(dg.AssetKey, ASSETS))
-    runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNDER_WAY]))
-    return any(is_ours(run) or keys & (run.asset_selection or set()) for run in runs)
+def is_busy(instance: dg.DagsterInstance, store: Store) -> bool:
+    """Whether a run that builds one of our assets is queued, alive, or has only just started.
+
+    An older run without a marker may be dead. If it lives, its steps take the store's lock.
+    """
+    keys, markers = set(map(dg.AssetKey, ASSETS)), run_markers(store)
+    unfinished = dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *UNDER_WAY])
+    return any(
+        run.status not in UNDER_WAY or run.run_id in markers or not _is_old(record)
+        for record in instance.get_run_records(unfinished)
+        if is_ours(run := record.dagster_run) or keys & (run.asset_selection or set())
+    )
+
+
+def _is_old(record: dg.RunRecord) -> bool:
+    return time.time() - record.update_timestamp.timestamp() > START_SECONDS
 
 
 def fail_orphans(instance: dg.DagsterInstance, store: Store) -> None:
@@ -104,6 +115,5 @@ def fail_orphans(instance: dg.DagsterInstance, store: Store) -> None:
         marker.unlink(missing_ok=True)
     starting = dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTING], tags=OURS)
     for record in instance.get_run_records(starting):
-        silent = time.time() - record.update_timestamp.timestamp() > START_SECONDS
-        if silent and record.dagster_run.run_id not in markers:
+        if _is_old(record) and record.dagster_run.run_id not in markers:
             instance.report_run_failed(record.dagster_run, "Its process never began.")

@@ -1,5 +1,6 @@
 """refiner_model: the trained refiner of either kind, in a folder that `refiner.model` can name."""
 
+import os
 import shutil
 from functools import partial
 from itertools import count
@@ -129,11 +130,13 @@ def _old_refiners(context: Context, sweep: Sweep) -> list[Path]:
     store, settings = context.store, context[REFINER]
     named = (settings.model, settings.transformers.model, context[TRAINING].base_model)
     in_use = [Path(path) for path in named if path]
-    in_use += [folder_of(store, v) for v in sweep.needed if v.node.asset == ASSET.name]
+    folders = sorted((store.root / REFINERS).glob("[0-9a-f]" * 12), key=os.path.getmtime)
+    published = [folder_of(store, v) for v in sweep.needed if v.node.asset == ASSET.name]
+    in_use += published or folders[-1:]  # Forgetting a drop withdraws the asset.
     authors = " ".join({version.about.get("refiner", "") for version in sweep.needed})
     return [
         folder
-        for folder in (store.root / REFINERS).glob("[0-9a-f]" * 12)
+        for folder in folders
         if folder.name not in authors and not any(p.is_relative_to(folder) for p in in_use)
     ]
 

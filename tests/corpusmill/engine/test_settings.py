@@ -27,6 +27,25 @@ def test_the_file_holds_only_what_was_set_with_the_mixtures_first(mill):
     assert lines == ['tokenizer = "openai-community/gpt2"', *tables]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[mixtures.a]\n[refiner]\nkind = "none"\n[compute]\n[mixtures.b]\n[refiner.server]\n',
+        'mixtures.a.seed = 1\nrefiner.kind = "none"\nmixtures.b.seed = 2\ndrops = "/x"\n',
+        'mixtures = {a = {}, b = {}}\nrefiner = {kind = "none"}\n',
+    ],
+    ids=["split tables", "dotted keys", "inline tables"],
+)
+def test_a_file_in_any_layout_takes_changes_and_keeps_its_comments(mill, text):
+    (mill.root / "corpusmill.toml").write_text(f"# Mine.\n{text}")
+    changes = {"mixtures.c.seed": 7, "refiner.cascade.share": 0.25, "mixtures.typo.seed": None}
+    mill.api.configure(settings=changes)
+    settings = settings_file.load(mill.store)
+    assert set(settings.mixtures) == {"a", "b", "c"}
+    assert (settings.mixtures["c"].seed, settings.refiner.cascade.share) == (7, 0.25)
+    assert settings.refiner.kind == "none" and "# Mine." in saved(mill)
+
+
 def test_the_last_mixture_can_be_removed(mill):
     mill.run("mixtures.default=")
     assert not mill.rows("FROM manifests")

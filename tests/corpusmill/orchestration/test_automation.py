@@ -144,19 +144,20 @@ def test_only_the_refit_config_replaces_the_codebook(mill, dagster):
 
 
 def test_only_our_own_runs_are_waited_for_or_failed(mill, dagster, monkeypatch):
-    def started(status, tags):
-        run = dg.DagsterRun("any", status=status, tags=tags)
+    def started(status, tags, assets=None):
+        run = dg.DagsterRun("any", status=status, tags=tags, asset_selection=assets)
         return dagster.instance.add_run(run).run_id
 
     theirs = [started(s, {}) for s in (dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.STARTING)]
     assert dagster.tick().skip_message == "Nothing is due."
-    ours = started(dg.DagsterRunStatus.STARTING, OURS)
+    theirs += [started(dg.DagsterRunStatus.STARTED, {}, {dg.AssetKey("codebook")})]
     assert dagster.tick().skip_message == "A run is under way."
+    ours = started(dg.DagsterRunStatus.STARTING, OURS)
     monkeypatch.setattr(instance_module, "START_SECONDS", 0)
     time.sleep(0.01)
     assert dagster.tick().skip_message == "Nothing is due."
     ended = [dagster.instance.get_run_by_id(run).is_finished for run in (*theirs, ours)]
-    assert ended == [False, False, True]
+    assert ended == [False, False, False, True]
 
 
 def test_no_private_module_of_dagster_is_named():

@@ -12,6 +12,7 @@ from real_server import CHAT_MODEL
 from scripted_endpoint import scripted_endpoint
 from scripted_expert import body, expert, page
 
+from io_managers.records import Node
 from resources.models.hub import resolve
 from ultrax_assets.steps.refiner_evaluation import call_figures
 
@@ -68,6 +69,9 @@ def test_gc_removes_a_refiner_once_nothing_names_it_or_came_from_it(empty, tmp_p
     empty.run(until="refined_corpus")
     empty("gc")
     assert list(first.parent.iterdir()) == [second]
+    empty.store.withdraw(Node("refiner_model"))  # As forgetting a drop that it learnt from does.
+    empty("gc")
+    assert second.exists()
 
 
 def test_a_takedown_reaches_the_experts_replies(empty):
