@@ -14,7 +14,10 @@ import pytest
 
 from corpusmill import Mill
 from corpusmill.cli import main
+from corpusmill.engine import opening
+from corpusmill.engine.building import attempt, find_task
 from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.planner import Planner
 from corpusmill.engine.views import open_views
 from io_managers.store import Store
 
@@ -126,5 +129,9 @@ class Driver:
         settings = folder / "store" / "corpusmill.toml"
         settings.write_text(settings.read_text().replace(str(self.folder), str(folder)))
         copy = Driver(folder)
-        copy.run(until="raw_documents")  # Hashes the copied files.
+        with opening.locked(copy.store) as context:  # Hashes the copied files, without Dagster.
+            for state in Planner(context).plan(["raw_documents"]):
+                task = find_task(context, state.node, lambda *_: None, refit=False)
+                with attempt(context, task) as version:
+                    context.store.publish(version, context.store.publication(state.node).run_id)
         return copy

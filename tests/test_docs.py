@@ -1,24 +1,22 @@
 """The manual's commands work: `sh` and `python` blocks are run, and `console` ones checked."""
 
 import doctest
-import os
 import re
 import shlex
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import typer.main
 from driver import ROOT
 
-from corpusmill.cli import app
+from corpusmill.cli import app, main
 from corpusmill.engine import settings_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE = [page for page in PAGES[1:] if re.search("^```(sh|python)$", page.read_text(), re.M)]
+OUR_COMMAND = re.compile(r'^(corpusmill (?:"[^"]*"|[^\n"])*)', re.MULTILINE)
 NAMED = re.compile(r"^(mixtures|taggers|editors|training\.sources)\.[\w-]+")
 
 
@@ -27,11 +25,17 @@ def test_a_pages_blocks_run(page, mill, monkeypatch):
     shutil.copytree(mill.drops, mill.folder / "examples" / "drops")
     mill.api.configure(settings={"drops": mill.folder / "examples" / "drops"})
     monkeypatch.chdir(mill.folder)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     blocks = BLOCK.findall(page.read_text())
     script = "".join(text for language, text in blocks if language == "sh")
-    result = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    for name, value in re.findall(r"^export (\w+)=(.*)", script, re.M):
+        monkeypatch.setenv(name, value)
+    for part in OUR_COMMAND.split(script.replace("\\\n", "")):
+        if part.startswith("corpusmill "):  # In this process, which has the models loaded.
+            with pytest.raises(SystemExit) as ended:
+                main(shlex.split(part, comments=True)[1:])
+            assert ended.value.code == 0, part
+        else:
+            subprocess.run(["sh", "-ec", part], check=True)
     for text in (text for language, text in blocks if language == "python"):
         if text.startswith(">>>"):
             test = doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0)

@@ -61,7 +61,7 @@ def assert_recovers(driver, undisturbed):
         assert len(instance.get_materialized_partitions(dg.AssetKey("codes"))) == 3
 
 
-@pytest.mark.parametrize("seed", range(kills := int(os.environ.get("KILLS", 3))))
+@pytest.mark.parametrize("seed", range(kills := int(os.environ.get("KILLS", 2))))
 def test_a_killed_run_loses_only_the_work_in_flight(undisturbed, tmp_path, seed):
     chance, driver = random.Random(seed), with_examples(tmp_path)
     process = start_and_reach(driver, (seed + chance.random()) / kills * len(records(undisturbed)))

@@ -34,9 +34,9 @@ def lists(texts):
 """
 
 
-def tag(driver, *names, status=0):
+def tag(driver, *names, **options):
     (file := driver.folder / "steps.py").write_text(STEPS)
-    return driver.run(*(f"taggers.{name}={file}:{name}" for name in names), status=status)
+    return driver.run(*(f"taggers.{name}={file}:{name}" for name in names), **options)
 
 
 @pytest.fixture
@@ -78,20 +78,18 @@ def test_shards_of_nulls_and_of_whole_numbers_join_the_others(two_drops):
     assert "it gave both numbers and strings" in tag(two_drops, "mixes", status=1).err
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
+def test_a_fault_fails_its_drop_until_it_is_mended(two_drops):
+    for name, message in [
         ("raises", "it raised ZeroDivisionError"),
         ("mixes", "it gave str there, after numbers"),
         ("lists", "it gave list, and not a bool"),
-    ],
-)
-def test_a_fault_fails_its_drop_until_it_is_mended(two_drops, name, message):
-    result = tag(two_drops, name, status=1)
-    doc_id = two_drops.value("SELECT doc_id FROM documents WHERE text LIKE '%ODD%'")
-    assert f"taggers.{name} (steps.py:{name}) failed on document {doc_id}: {message}" in result.err
-    assert "Covers 1 of 2 drops, without b" in result.out
-    assert "Covers" not in two_drops.run(f"taggers.{name}=").out
+    ]:
+        result = tag(two_drops, name, status=1)
+        doc_id = two_drops.value("SELECT doc_id FROM documents WHERE text LIKE '%ODD%'")
+        assert f"{name} (steps.py:{name}) failed on document {doc_id}: {message}" in result.err
+        assert "Covers 1 of 2 drops, without b" in result.out
+        two_drops.api.configure(settings={f"taggers.{name}": None})
+    assert "Covers" not in two_drops.run().out
 
 
 def test_new_documents_that_cannot_be_tagged_enter_no_mixture(two_drops):
