@@ -39,6 +39,8 @@ class Mill:
 
     def __init__(self, store: Place = "store") -> None:
         self.store = Store(Path(store).expanduser().resolve())
+        self.last_built: Context | None = None
+        """The settings and drops of the last build. Listing a bucket again would be slow."""
 
     def __repr__(self) -> str:
         return f"Mill({str(self.store.root)!r})"
@@ -90,6 +92,7 @@ class Mill:
         self, targets: Targets, hold: Hold = lambda *_: None, refit: Collection[str] = ()
     ) -> list[str]:
         with opening.locked(self.store) as context:
+            self.last_built = context
             states = Planner(context, hold, refit).plan(targets)
             refuse_outdated_models(states)
             upkeep.tidy(context)

@@ -153,6 +153,6 @@ def _work(
     except WorkFailed as error:
         failure = error
     terminal.say()
-    (show or summary.print_summary)(mill.context())
+    (show or summary.print_summary)(mill.last_built or mill.context())
     if failure:
         raise failure
