@@ -49,7 +49,7 @@ def test_the_daemon_carries_a_new_drop_to_the_mixture(
             running(daemon, empty.folder / "daemon.log", **options),
             open_instance(empty.store) as instance,
         ):
-            launched = dg.RunsFilter(job_name="run_everything")
+            launched = dg.RunsFilter(job_name="corpusmill_mixture")
             ended = wait_until(lambda: [r for r in instance.get_runs(launched) if r.is_finished])
             assert ended[0].is_success, (empty.folder / "daemon.log").read_text()
             assert type(instance.run_storage).__name__ != "SqliteRunStorage"
