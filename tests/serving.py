@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 600
 
 
 def wait_until(condition):

@@ -11,7 +11,7 @@ from corpusmill.orchestration.instance import open_instance
 from io_managers.records import Node
 
 SENSOR_WAITS = ("--set", "automation.settle_seconds=1e9")
-PATIENCE = 2000 * PATIENCE_SECONDS
+PATIENCE = 1000 * PATIENCE_SECONDS
 MARKUP = "<img src=x onerror=alert(1)> ``` **bold**"
 WAITING_TAGGER = """
 import time
