@@ -31,6 +31,7 @@ from resources.steps.context import Context
 DROPS, SHARD_ROWS, WORDS = 10, 4096, 300
 SIZE, WIDTH = 256, 8
 MIXTURES = {"mixtures.all.keep_top": 1.0, "mixtures.all.tokens": "100%"}
+EXACT = {"set_aside.near_duplicates": False}
 TABLES = {table.name: table for asset in ASSETS.values() for table in asset.tables}
 COMMAND = str(Path(sys.executable).with_name("corpusmill"))
 
@@ -132,11 +133,13 @@ def made_up_codebook(context: Context) -> Version:
 
 
 def build(store: Store, documents: int) -> None:
-    Mill(store.root).configure(settings=MIXTURES)
+    Mill(store.root).configure(settings=MIXTURES | EXACT)
     context = Mill(store.root).context()
     codebook = made_up_codebook(context)
     drops = [made_up_drop(context, f"drop-{n}", documents // DROPS, codebook) for n in range(DROPS)]
-    buckets = publish(context, Node("prefix_buckets"), drops)
+    buckets = publish(
+        context, Node("prefix_buckets"), [publish(context, Node("duplicates"), drops)]
+    )
     read = [
         publish(context, Node(name), [buckets]) for name in ("pool_diagnostics", "bucket_profiles")
     ]

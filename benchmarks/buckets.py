@@ -8,12 +8,13 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import polars as pl
-from audits import SIZE, TABLES, made_up_codebook, made_up_drop, publish
+from audits import EXACT, SIZE, TABLES, made_up_codebook, made_up_drop, publish
 from harness import COMMAND, command, in_new_process, run_parts, show
 
 from corpusmill import Mill
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.views import open_views
+from io_managers.digests import key_of
 from io_managers.records import Node, Output
 from io_managers.store import Store
 
@@ -50,13 +51,17 @@ def made_up_codes(random: np.random.Generator) -> pl.DataFrame:
 
 def build(store: Store) -> None:
     """One small drop has every table. Its codes are then replaced."""
-    Mill(store.root).configure(settings={"mixtures.default.seed": 0})
+    Mill(store.root).configure(settings=EXACT)
     context, random = Mill(store.root).context(), np.random.default_rng(0)
     small = made_up_drop(context, "drop", 10, made_up_codebook(context))
     shards = [
         store.write(TABLES["codes"], made_up_codes(random)) for _ in range(DOCUMENTS // SHARD_ROWS)
     ]
     output = Output(tables={"codes": shards}, notes=small.notes)
+    refined = store.ancestors([small], "refined_corpus")
+    signed = publish(context, Node("signatures", "drop"), refined, Output())
+    key = key_of(signed.node, signed.recipe, [version.fingerprint for version in refined])
+    store.save(signed.model_copy(update={"key": key}))
     publish(context, small.node, list(map(store.version, small.inputs)), output)
 
 
@@ -73,13 +78,13 @@ def fifty_million(options: argparse.Namespace) -> None:
     if not store.exists:
         build(store)
     for version in store.all_published():
-        if ASSETS[version.node.asset].group in ("mixtures", "diagnostics"):
+        if not (ASSETS[version.node.asset].scope == "drop" or ASSETS[version.node.asset].frozen):
             store.withdraw(version.node)
             store.remove_record(f"versions/{version.key}.json")
     files = [str(store.root / s.path) for s in store.published(Node("codes", "drop")).shards]
     peer = in_new_process(lambda: lambda: duckdb.execute(PEER, [files]).fetchall(), runs=1)
     show("a DuckDB window query: the ranking alone", peer)
-    for asset in ("prefix_buckets", "sampling_manifest", "pool_diagnostics"):
+    for asset in ("duplicates", "prefix_buckets", "sampling_manifest", "pool_diagnostics"):
         show(asset, in_new_process(lambda a=asset: partial(materialize, store.root, a), runs=1))
     with open_views(store) as db:
         print(db.sql(SUMMARY))

@@ -21,6 +21,7 @@ from hermes_assets.steps.codes import encode
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Node
 from io_managers.store import Store
+from resources.progress import log
 from resources.steps.context import Context
 
 if TYPE_CHECKING:
@@ -130,7 +131,9 @@ class Mill:
 
         state = Planner(self.context(), hold).state(node)
         if state.status == "blocked":
-            raise MillError(f"The report {state.reason}, which `corpusmill run` builds.")
+            if not ((last := self.store.published(node)) and self.store.holds(last)):
+                raise MillError(f"The report {state.reason}, which `corpusmill run` builds.")
+            log.warning("This is the last run's report. `corpusmill run` has work to do first.")
         if state.status == "due":
             self.build([node], hold)
         return self.store.root / FILE

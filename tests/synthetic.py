@@ -3,10 +3,12 @@
 import math
 from collections import Counter, defaultdict
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from curation_assets.steps import duplicates
 from hermes_assets.sampler.candidates import SetAside
 from hermes_assets.sampler.settings import MixtureSettings
 from hermes_assets.steps import prefix_buckets, sampling_manifest
@@ -15,6 +17,7 @@ from io_managers.digests import digest, key_of
 from io_managers.records import Node, Version
 from io_managers.store import Store
 from resources.compute.pieces import Compute, ComputeSettings
+from resources.steps.asset import Step
 
 NOTHING_ASIDE = SetAside(0.0, [])
 
@@ -42,7 +45,8 @@ class Corpus:
         self.compute = Compute(self.store, ComputeSettings())
         tables = {"codes": [self.store.write(CODES, codes)]}
         coded = self._save(Node("codes", "d"), [], tables=tables, notes={"codebook": "b"})
-        self.buckets = self.build("prefix_buckets", prefix_buckets.ASSET.step(None, ""), [coded])
+        exact = self.build("duplicates", Step({}, partial(duplicates.build, False)), [coded])
+        self.buckets = self.build("prefix_buckets", prefix_buckets.ASSET.step(None, ""), [exact])
 
     def _save(self, node, inputs, **output):
         keys = [version.key for version in inputs]

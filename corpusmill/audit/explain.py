@@ -16,6 +16,7 @@ from corpusmill.audit.offsets import locate, surroundings
 from corpusmill.audit.versions import find_export, label, manifest_of
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.published import Published, Steps, steps_of
+from curation_assets.steps.attributes import stored_matches
 from hermes_assets.sampler.pools import bucket_name
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Version
@@ -23,6 +24,7 @@ from io_managers.store import Store
 from io_managers.tables import CODE
 from resources.progress import log
 from resources.steps.context import Context
+from ultrax_assets.programs.edits import differing_words
 
 Facts = dict[str, Any]
 
@@ -92,7 +94,10 @@ def _explain(
     store = context.store
     fates = fates_of(context, manifests, [place.doc_id for place in places])
     documents = [_document(store, place) for place in places]
-    for facts in documents:
+    for place, facts in zip(places, documents, strict=True):
+        own = ((m, fates.get((m.key, place.doc_id), {})) for m in manifests)
+        twins = (_twin(store, m, fate, facts) for m, fate in own if fate.get("duplicate_of"))
+        facts["twin"] = next(twins, None)
         was_removed = (facts["refinement"] or {}).get("outcome") == "removed"
         unranked = {"fate": "removed" if was_removed else "absent"}
         facts["mixtures"] = [
@@ -100,6 +105,29 @@ def _explain(
             for manifest in manifests
         ]
     return documents
+
+
+def _twin(store: Store, manifest: Version, fate: Facts, own: Facts) -> Facts:
+    """The document that was kept in its place, as the manifest saw it."""
+    drops = (steps_of(store, head) for head in store.ancestors([manifest], "refined_corpus"))
+    twin = _document(store, _find(store, drops, fate["duplicate_of"])[0])
+    texts = ((facts["refinement"] or {}).get("text", "") for facts in (twin, own))
+    return {
+        "doc_id": twin["doc_id"],
+        **{name: twin["source"][name] for name in ("drop_name", "source_id")},
+        "similarity": fate.get("similarity", 1.0),  # Release 0.1.0 found only exact copies.
+        "differences": [
+            {"before": before, "kept": kept, "own": other, "after": after}
+            for before, kept, other, after in differing_words(*texts)
+        ],
+    }
+
+
+def _benchmark_item(store: Store, place: Place) -> Facts | None:
+    if (labelled := place.steps.get("attributes")) is None:
+        return None
+    own = stored_matches(store, labelled).filter(doc_id=place.doc_id)
+    return next(own.drop("doc_id").iter_rows(named=True), None)
 
 
 def _document(store: Store, place: Place) -> Facts:
@@ -128,10 +156,12 @@ def _document(store: Store, place: Place) -> Facts:
                 editor.partition(":")[0]
                 for editor in place.steps["refined_corpus"].recipe.get("editors", [])
             ],
+            "masks": place.steps["refined_corpus"].recipe.get("privacy.mask", []),
             "outputs": written["outputs"],
             **{name: refined[name] for name in ("program", "skipped", "outcome", "tokens", "text")},
         },
         "attributes": tagged and {name: v for name, v in tagged.items() if name != "doc_id"},
+        "benchmark_item": _benchmark_item(store, place),
         "code": coded and _code(store, coded, place.steps["codes"].notes.codebook),
         "steps": [_step(store, place.steps[asset]) for asset in ASSETS if asset in place.steps],
     }
@@ -152,7 +182,8 @@ def _mixture(store: Store, manifest: Version, fate: Facts) -> Facts:
         sizes = ("documents", "eligible_documents", "eligible_tokens", "drawn_tokens")
         pool = {"code": bucket_name(tuple(fate[c] for c in CODE)), **{s: fate[s] for s in sizes}}
     export = store.published(Node("training_shards", manifest.node.partition))
-    steps = [store.version(manifest.inputs[0]), manifest]
+    buckets = store.version(manifest.inputs[0])
+    steps = [*store.ancestors([buckets], "duplicates"), buckets, manifest]
     steps += [export] if export and export.inputs == [manifest.key] else []
     return {
         "mixture": manifest.node.partition,

@@ -21,7 +21,8 @@ FATES = {
     "absent": "not in the corpus that it was drawn from",
     "removed": "removed by refinement",
     "duplicate": "a duplicate of another document",
-    "excluded": "listed in set_aside.exclude",
+    "benchmark": "set aside for holding a benchmark's item",
+    "excluded": "listed in set_aside.exclude, or has a duplicate that is",
     "held_out": "in the held-out split",
     "outranked": "outside its pool's keep_top",
     "no_weight": "in a bucket that has no weight",
@@ -32,7 +33,7 @@ FATES = {
 # A pool lies within one L1 bucket, so the other buckets need no ranking.
 NARROW = """
     CREATE TABLE asked AS
-    SELECT doc_id AS id, duplicate_of FROM wanted LEFT JOIN duplicates USING (doc_id);
+    SELECT * RENAME (doc_id AS id) FROM wanted LEFT JOIN duplicates USING (doc_id);
     CREATE TABLE near AS FROM distinct_documents WHERE c1 IN (
         SELECT c1 FROM codes WHERE doc_id IN (SELECT coalesce(duplicate_of, id) FROM asked)
     );
@@ -45,7 +46,7 @@ ASKED = "FROM asked JOIN fates ON doc_id = coalesce(duplicate_of, id)"
 def open_corpus(context: Context, manifest: Version) -> Iterator[Connection]:
     """The candidates as they were when the manifest was drawn."""
     set_aside = SetAside(manifest.recipe["held_out"], [])
-    known = "excluded_tokens" not in manifest.counts
+    known = not manifest.counts.get("excluded_tokens")
     with suppress(SettingsError):
         today = set_aside if known else context.once(read_set_aside)
         if not known and today.recipe["excluded"] == manifest.recipe["excluded"]:
@@ -70,7 +71,7 @@ def fates_of(
     """By manifest key and doc_id. A duplicate has the fate of the document that stands for it."""
     alike: dict[object, list[Version]] = {}
     for manifest in manifests:
-        corpus = manifest.inputs[0], manifest.recipe["held_out"], manifest.recipe["excluded"]
+        corpus = *manifest.inputs, manifest.recipe["held_out"], manifest.recipe["excluded"]
         alike.setdefault(corpus, []).append(manifest)
     found: dict[tuple[str, str], dict[str, Any]] = {}
     for group in alike.values():

@@ -3,21 +3,27 @@
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import polars as pl
 
 from corpusmill.audit.files import Damage
-from corpusmill.engine.graph import step_of
+from corpusmill.engine.graph import ASSETS, step_of
+from curation_assets.contamination.benchmarks import Benchmarks
+from curation_assets.steps import attributes
+from curation_assets.steps.signatures import sign_shard
 from hermes_assets.export.megatron import INDEX, read_lengths
 from hermes_assets.steps import codebook
 from hermes_assets.steps.codes import miscoded
 from io_managers.digests import digest
+from io_managers.errors import SettingsError
 from io_managers.records import Shard, Version
-from resources.compute.duck import open_tables, scan
+from resources.compute.duck import open_tables
 from resources.progress import advance, log, track
 from resources.steps.context import Context
+from resources.steps.set_aside import SET_ASIDE
 from ultrax_assets.programs.executor import apply_program
 from ultrax_assets.steps.refined_corpus import ledger_balances
 
@@ -55,13 +61,37 @@ class Replay:
             yield from self._ledger(refined)
         yield from self._by_shard(of("refined_corpus"), "documents", "refined", self._program)
         yield from self._by_shard(of("codes"), "embeddings", "codes", self._code)
-        for manifest in self._some(of("sampling_manifest"), SAMPLE_MIXTURES):
-            yield from self._manifest(manifest)
+        signed = [version for version in self._of_today(of("signatures")) if version.tables]
+        yield from self._by_shard(signed, "refined", "signatures", self._signature)
+        labelled = self._of_today(of("attributes"))
+        yield from self._by_shard(labelled, "refined", "labels", self._label)
+        yield from self._by_shard(labelled, "refined", "attributes", self._attribute)
+        if checked := [version for version in labelled if version.tables.get("benchmark_runs")]:
+            yield from self._benchmarks(checked)
+        for version in self._of_today(of("duplicates")):
+            yield from self._whole(version, "duplicates", "is not what its signatures give")
+        for version in self._some(self._of_today(of("sampling_manifest")), SAMPLE_MIXTURES):
+            yield from self._whole(version, "manifest", "is not what its settings draw")
         for export in self._some(of("training_shards"), SAMPLE_MIXTURES):
             yield from self._export(export)
 
     def _some(self, items: Sequence[Item], most: int) -> Sequence[Item]:
         return items if self.full else random.sample(items, min(most, len(items)))
+
+    def _of_today(self, versions: Sequence[Version]) -> list[Version]:
+        """Only today's settings and code can give a result again."""
+
+        def is_of_today(version: Version) -> bool:
+            node, context = version.node, self.context
+            with suppress(SettingsError):  # A file that the settings name may be gone.
+                if node.partition in context.partitions(ASSETS[node.asset].scope):
+                    return step_of(context, node).recipe == version.recipe
+            return False
+
+        if earlier := [version for version in versions if not is_of_today(version)]:
+            more = f" and {len(earlier) - 1:,} more" if earlier[1:] else ""
+            log.warning(f"Not replayed, being made with earlier settings: {earlier[0].node}{more}.")
+        return [version for version in versions if version not in earlier]
 
     @property
     def _rows(self) -> int | None:
@@ -116,22 +146,63 @@ class Replay:
         wrong = miscoded(store, book, embeddings, codes, self._rows)
         return f"has a code for {wrong[0]} that the codebook does not give" if wrong else None
 
-    def _manifest(self, manifest: Version) -> Iterator[Damage]:
-        context, node = self.context, manifest.node
-        if (
-            node.partition not in context.partitions("mixture")
-            or step_of(context, node).recipe != manifest.recipe
-        ):
-            log.warning("%s was drawn with earlier settings, so it is not replayed.", node)
-            return
-        self.done["manifests"] += 1
-        inputs = list(map(context.store.version, manifest.inputs))
+    def _sample(self, refined: Shard) -> pl.DataFrame:
+        return self.context.store.read(refined, attributes.READS, self._rows)
+
+    def _differs(self, shard: Shard, documents: pl.DataFrame, again: pl.DataFrame) -> str | None:
+        """Compares the rows of these documents. `repr` makes NaN equal to itself."""
+        stored, replayed = (
+            Counter((row[0], repr(row)) for row in rows.join(documents, "doc_id", "semi").rows())
+            for rows in (self.context.store.read(shard), again)
+        )
+        for doc_id, _ in (stored - replayed) + (replayed - stored):
+            return f"has a row for {doc_id} that its text does not give"
+        return None
+
+    def _signature(self, version: Version, refined: Shard, shard: Shard) -> str | None:
+        rows = self._sample(refined)
+        self.done["signatures"] += len(rows)
+        return self._differs(shard, rows, sign_shard(version.recipe["band_rows"], rows)[0])
+
+    def _label(self, version: Version, refined: Shard, shard: Shard) -> str | None:
+        rows = self._sample(refined)
+        self.done["labels"] += len(rows)
+        return self._differs(shard, rows, attributes.LABELS.frame(attributes.label(rows)[0]))
+
+    def _attribute(self, version: Version, refined: Shard, shard: Shard) -> str | None:
+        """Taggers are a user's code, so they are not run."""
+        store, number = self.context.store, version.tables["attributes"].index(shard)
+        matches = attributes.stored_matches(store, version)
+        again = attributes.assemble(store, version, matches, number)
+        return self._differs(shard, self._sample(refined), again)
+
+    def _benchmarks(self, versions: Sequence[Version]) -> Iterator[Damage]:
+        context, store = self.context, self.context.store
+        index = Benchmarks.at(context[SET_ASIDE].benchmarks, store).load()
+
+        def runs(version: Version, refined: Shard, shard: Shard) -> str | None:
+            rows = self._sample(refined)
+            number = store.shards([version], "refined").index(refined)
+            raw = store.read(store.shards([version], "documents")[number], ["text"], self._rows)
+            again = attributes.RUNS.frame(attributes.find_runs(index.wanted, rows, raw)[0])
+            return self._differs(shard, rows, again)
+
+        yield from self._by_shard(versions, "refined", "benchmark_runs", runs)
+        for version in self._some(versions, SAMPLE_SHARDS):
+            matches = attributes.find_matches(context.compute, index, version)
+            self.done["benchmark matches"] += len(matches)
+            if not matches.equals(attributes.stored_matches(store, version)):
+                shard = (version.tables.get("benchmark_matches") or version.shards)[0]
+                yield Damage(shard.path, "does not have the matches that its words give", version)
+
+    def _whole(self, version: Version, table: str, fault: str) -> Iterator[Damage]:
+        context, node, (shard,) = self.context, version.node, version.tables[table]
+        self.done["manifests" if node.partition else table] += 1 if node.partition else shard.rows
+        inputs = list(map(context.store.version, version.inputs))
         again = step_of(context, node).build(context.compute, node, inputs)
-        with open_tables(context.compute, {"manifest": manifest.tables["manifest"]}) as db:
-            scan(db, context.store, again.tables["manifest"]).create_view("again")
-            for (doc_id,) in db.sql(DIFFERENT_ROWS.format("manifest", "again")).fetchall():
-                fault = f"is not what its settings draw: it differs at {doc_id}"
-                yield Damage(manifest.tables["manifest"][0].path, fault, manifest)
+        with open_tables(context.compute, {"earlier": [shard], "again": again.tables[table]}) as db:
+            for (doc_id,) in db.sql(DIFFERENT_ROWS.format("earlier", "again")).fetchall():
+                yield Damage(shard.path, f"{fault}: it differs at {doc_id}", version)
 
     def _export(self, export: Version) -> Iterator[Damage]:
         store, folder = self.context.store, str(export.notes.folder)

@@ -28,6 +28,10 @@ def print_documents(documents: Sequence[dict[str, Any]], full: bool, port: int) 
             say(f"  Tagged {_cut(json_text(facts['attributes']), full)}")
         for mixture in facts["mixtures"]:
             _print_mixture(mixture)
+        if item := facts["benchmark_item"]:
+            _print_item(item)
+        if twin := facts["twin"]:
+            _print_twin(twin, full)
         _print_refinement(facts["source"]["text"], facts["refinement"], full)
         say()
         _print_steps([*facts["steps"], *(s for m in facts["mixtures"] for s in m["steps"])], port)
@@ -99,13 +103,44 @@ def _print_mixture(mixture: dict[str, Any]) -> None:
         )
 
 
+def _print_item(item: dict[str, Any]) -> None:
+    say()
+    say(
+        f"Holds {item['share']:.0%} of this passage, from row {item['item_row']:,} of "
+        f"{item['benchmark']}",
+        "bold",
+    )
+    say(f"  {_one_line(item['passage'])}")
+
+
+def _print_twin(twin: dict[str, Any], full: bool) -> None:
+    named = "" if twin["source_id"] is None else f" ({twin['source_id']})"
+    kept = _one_line(f"{twin['doc_id']}{named} in drop {twin['drop_name']}, which is kept")
+    say()
+    if twin["similarity"] == 1:
+        say(f"Has the same text as {kept}", "bold")
+        return
+    say(f"Similarity {min(twin['similarity'], 0.99):.2f} to {kept}", "bold")
+    differences = twin["differences"]
+    legend = "[-Only in that one-] {+Only in this one+}"
+    say(f"  {legend if differences else 'They differ only in white space.'}", "dim")
+    for words in differences if full else differences[:CALLS]:
+        parts = [(f"  …{words['before'].strip()} ", "")]
+        for side, form, colour in (("kept", "[-{}-]", "red"), ("own", "{{+{}+}}", "green")):
+            parts += [(form.format(_cut(words[side], full)), colour)] if words[side] else []
+        parts.append((f"{words['after']}…", ""))
+        stdout.print(Text.assemble(*((_one_line(t), style) for t, style in parts)), soft_wrap=True)
+    _say_rest(len(differences) - CALLS, full)
+
+
 def _print_refinement(raw: str, refinement: dict[str, Any] | None, full: bool) -> None:
     say()
     if refinement is None:
         say("Not refined yet", "bold")
         return
     outcome, calls = refinement["outcome"].capitalize(), refinement["program"].split("\n")
-    authors = ", then ".join([refinement["refiner"], *refinement["editors"]])
+    masks = ["masking"] if refinement["masks"] else []
+    authors = ", then ".join([refinement["refiner"], *refinement["editors"], *masks])
     say(f"{outcome} by {authors}, leaving {refinement['tokens']:,} tokens", "bold")
     skipped = [f"skipped ({call['reason']}): {call['call']}" for call in refinement["skipped"]]
     for listed, style in ((calls, "cyan"), (skipped, "yellow")):

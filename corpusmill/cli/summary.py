@@ -13,7 +13,8 @@ from hermes_assets.steps.prefix_buckets import Coverage
 from io_managers.records import Node, Version
 from resources.models.frozen import model_id
 from resources.steps.context import Context
-from resources.steps.ledger import LEDGER, ledger
+from resources.steps.ledger import LEDGER, ledger, masked, totals
+from resources.steps.set_aside import RULES, losses
 
 POOL_SIZES = ("level", "buckets", "p10", "median", "p90")
 LISTED = 20
@@ -55,6 +56,8 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
         ["drop", *(name.replace("_", " ") for name in LEDGER)],
         ([drop, *(counts[name] for name in LEDGER)] for drop, counts in [*shown, ("total", total)]),
     )
+    if total["masked_documents"]:
+        say(f"Masked {masked(total)}")
     if total["rejects"]:
         say('Why rows were rejected: corpusmill sql "FROM rejects"')
     for key in published.drops.keys() - context.drops.keys():
@@ -66,17 +69,6 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
 
 def _print_mixture(context: Context, manifest: Version) -> None:
     store, name, counts = context.store, manifest.node.partition, Counter(manifest.counts)
-    (buckets,) = store.ancestors([manifest], "prefix_buckets")
-    tokens = buckets.counts["tokens"] + buckets.counts["duplicate_tokens"]
-    aside = {
-        "duplicate removal": buckets.counts["duplicate_tokens"],
-        "keep_top": counts["candidate_tokens"] - counts["eligible_tokens"],
-        **{
-            why: counts[f"{why}_tokens"]
-            for why in ("held_out", "excluded")
-            if counts[f"{why}_tokens"]
-        },
-    }
     say()
     say(
         f"Mixture {name}: {counts['drawn_tokens']:,} tokens drawn for a budget of "
@@ -84,8 +76,14 @@ def _print_mixture(context: Context, manifest: Version) -> None:
         f"{manifest.rows('pools'):,} pools",
         "bold",
     )
-    shares = ", ".join(f"{why} {part / tokens:.1%}" for why, part in aside.items())
-    say(f"  Set aside of the corpus's {tokens:,} tokens: {shares}")
+    tokens = totals(store, manifest)["tokens"]
+    print_table(
+        ["set aside", "documents", "tokens", "of all tokens"],
+        (
+            [RULES[rule], documents, lost, f"{lost / tokens:>13.2%}"]
+            for rule, documents, lost in losses(store, manifest)
+        ),
+    )
     if moved := counts["moved_tokens"]:
         say(f"  Moved from pools that were too small to others: {moved:,} tokens")
     covered, drops = Coverage.of(manifest).drops, context.partitions("drop")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from corpusmill.engine.graph import ASSETS, ORDER, deps_of, step_of
@@ -72,17 +73,23 @@ class Planner:
 
         groups = {dep: self._upstream(node, dep) for dep in deps_of(self.context, node)}
         failing = self._failing_drops() if asset.whole_drops else []
-        upstream = [state for group in groups.values() for state in group]
-        if due := [state.node for state in (*upstream, *failing) if state.status == "due"]:
+        if due := [s.node for s in chain(*groups.values(), failing) if s.status == "due"]:
             return State(node, "due", f"follows {due[0]}", waits_for=due)
-        left_out = {s.node.partition for s in failing if not self._belongs(s, upstream)}
-        inputs = [s.version for s in upstream if s.version and s.node.partition not in left_out]
+        beside = [state for dep in asset.beside for state in groups.pop(dep, ())]
+        upstream = [state for group in groups.values() for state in group]
+        matching = self._matching(beside, upstream)
+        lacking = [s.node for s in failing if not self._belongs(s, upstream)]
+        lacking += [own for own, version in matching.items() if not version]
+        if lacking and not asset.whole_drops:
+            return State(node, "blocked", f"needs {lacking[0]}")
+        left_out = {own.partition for own in lacking}
+        offered = (*(state.version for state in upstream), *matching.values())
+        inputs = [v for v in offered if v and v.node.partition not in left_out]
         for dep, group in groups.items():
             if dep not in asset.may_lack and not any(v.node.asset == dep for v in inputs):
-                lacking = [s.node for s in (*failing, *group) if not s.version or s in failing]
+                lacking += [state.node for state in group if not state.version]
                 return State(node, "blocked", f"needs {lacking[0] if lacking else 'a drop'}")
-        key = key_of(node, step.recipe, [version.fingerprint for version in inputs])
-        return self._compare(Task(node, key, step, inputs), published)
+        return self._compare(Task(node, _key(node, step, inputs), step, inputs), published)
 
     def _upstream(self, node: Node, dep: str) -> list[State]:
         """The node's own partition of an asset that it reads, or else all."""
@@ -101,6 +108,21 @@ class Planner:
         ]
         keys = {version.key for version in self.context.store.lineage(own)}
         return failed.version is not None and set(failed.version.inputs) <= keys
+
+    def _matching(
+        self, beside: Sequence[State], upstream: Sequence[State]
+    ) -> dict[Node, Version | None]:
+        """For each drop upstream, the version made from the same documents. That is an earlier
+        one if the drop has changed, and its new documents have not come that far."""
+        store, found = self.context.store, {}
+        heads = [state.version for state in upstream if state.version and beside]
+        known = {version.node: version for version in store.lineage(heads)}
+        for node in (state.node for state in beside):
+            reads = [known.get(Node(dep, node.partition)) for dep in ASSETS[node.asset].deps]
+            if all(reads):
+                key = _key(node, step_of(self.context, node), filter(None, reads))
+                found[node] = saved if (saved := store.saved(key)) and store.holds(saved) else None
+        return found
 
     def _compare(self, task: Task, published: Version | None) -> State:
         node, store = task.node, self.context.store
@@ -134,6 +156,10 @@ class Planner:
         if ASSETS[old.node.asset].frozen and self.context.store.published(old.node) != old:
             return False
         return old.recipe == step_of(self.context, old.node).recipe
+
+
+def _key(node: Node, step: Step, inputs: Iterable[Version]) -> str:
+    return key_of(node, step.recipe, [version.fingerprint for version in inputs])
 
 
 def changed_settings(old: Recipe, new: Recipe) -> list[str]:

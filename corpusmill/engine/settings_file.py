@@ -97,7 +97,13 @@ def _flatten(table: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, A
         if isinstance(value, dict) and value:
             yield from _flatten(value, (*above, name))
         else:
-            yield (*above, name), os.fspath(value) if isinstance(value, os.PathLike) else value
+            yield (*above, name), _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _as_toml(key: Key, value: Any) -> Any:
@@ -109,12 +115,15 @@ def _as_toml(key: Key, value: Any) -> Any:
 
 def _located(changes: Changes, base: Path) -> Changes:
     """Makes paths absolute. A relative one starts from the file or the shell that gave it."""
-    return {
-        key: mark.locate(value, base)
-        if isinstance(value, str) and (mark := locator(key))
-        else value
-        for key, value in changes.items()
-    }
+
+    def locate(key: Key, value: Any) -> Any:
+        if isinstance(value, list):
+            return [locate(key, part) for part in value]
+        return (
+            mark.locate(value, base) if isinstance(value, str) and (mark := locator(key)) else value
+        )
+
+    return {key: locate(key, value) for key, value in changes.items()}
 
 
 def _refuse_other_corpus(

@@ -37,7 +37,10 @@ def open_views(store: Store) -> Iterator[Connection]:
         for asset in ASSETS.values():
             for table in (table for table in asset.tables if table.name in shown):
                 rows = _by_mixture if asset.scope == "mixture" else _rows
-                rows(db, store, table, published.current(asset.name)).create_view(table.name)
+                versions = published.current(asset.name)
+                if asset.name == "duplicates" and not versions:
+                    rows, versions = _exact_copies, published.current("prefix_buckets")
+                rows(db, store, table, versions).create_view(table.name)
         db.execute("USE main")
         db.execute("; ".join(f"CREATE VIEW {name} AS {text}" for name, text in VIEWS.items()))
         yield db
@@ -56,6 +59,13 @@ def query(store: Store, text: str) -> Iterator[Relation | None]:
 def _rows(db: Connection, store: Store, table: Table, versions: Sequence[Version]) -> Relation:
     shards = [shard for version in versions for shard in version.tables.get(table.name, [])]
     return scan(db, store, shards, table.is_open) if shards else no_rows(db, table)
+
+
+def _exact_copies(
+    db: Connection, store: Store, table: Table, versions: Sequence[Version]
+) -> Relation:
+    """In a store of release 0.1.0, prefix_buckets holds the duplicates, and all are exact."""
+    return _rows(db, store, table, versions).select("doc_id, duplicate_of, 1::DOUBLE AS similarity")
 
 
 def _by_mixture(

@@ -22,6 +22,7 @@ FUNNEL = Table(
     Column("stage", pl.String, "A stage on the way from rows read to tokens drawn"),
     DOCUMENTS,
     TOKENS,
+    Column("less", pl.Int64, "Documents that this stage set aside"),
 )
 
 
@@ -31,7 +32,7 @@ def _preview(store: Store, version: Version) -> Previews:
 
 def _step(context: Context, partition: str) -> Step:
     mixtures = context.partitions("mixture")
-    return Step({EDITION: 2, "mixtures": mixtures}, partial(_build, mixtures, context.tokenizer))
+    return Step({EDITION: 3, "mixtures": mixtures}, partial(_build, mixtures, context.tokenizer))
 
 
 def _build(

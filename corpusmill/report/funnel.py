@@ -1,28 +1,46 @@
 """What is left at each stage from rows read to tokens drawn. Every figure is exact."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.steps.ledger import totals
+from resources.steps.set_aside import Loss, losses, losses_in
+
+STAGES = {
+    "copy": "without copies",
+    "near_duplicate": "distinct",
+    "benchmark": "decontaminated",
+    "excluded": "not excluded",
+    "held_out": "not held out",
+    "outranked": "eligible",
+}
+
+Row = tuple[str | None, str, int, int | None, int | None]
 
 
-def funnel(
-    store: Store, buckets: Version, manifests: Sequence[Version]
-) -> list[tuple[object, ...]]:
+def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> list[Row]:
     """Tokens are counted after refinement, so the first two stages have none."""
-    total = totals(store, buckets)
-    rows: list[tuple[object, ...]] = [
-        (None, "read", total["rows_read"], None),
-        (None, "accepted", total["documents"], None),
-        (None, "refined", total["kept"] + total["edited"], total["tokens"]),
-        (None, "distinct", buckets.counts["documents"], buckets.counts["tokens"]),
+    total, (duplicates,) = totals(store, buckets), store.ancestors([buckets], "duplicates")
+    rows: list[Row] = [
+        (None, "read", total["rows_read"], None, None),
+        (None, "accepted", total["documents"], None, total["rejects"]),
+        (None, "refined", total["kept"] + total["edited"], total["tokens"], total["removed"]),
     ]
+    rows += _left_after(None, rows[-1], losses_in(duplicates.counts))
+    distinct = rows[-1]
     for manifest in manifests:
-        name, counts = manifest.node.partition, manifest.counts
-        pools = store.table(manifest, "pools").sum().row(0, named=True)
-        if counts.keys() & {"held_out_tokens", "excluded_tokens"}:
-            rows.append((name, "not set aside", pools["documents"], pools["tokens"]))
-        rows.append((name, "eligible", pools["eligible_documents"], pools["eligible_tokens"]))
-        rows.append((name, "drawn", manifest.rows("manifest"), counts["drawn_tokens"]))
+        name = manifest.node.partition
+        own = [loss for loss in losses(store, manifest) if loss not in losses_in(duplicates.counts)]
+        rows += _left_after(name, distinct, own)
+        rows.append(
+            (name, "drawn", manifest.rows("manifest"), manifest.counts["drawn_tokens"], None)
+        )
     return rows
+
+
+def _left_after(mixture: str | None, start: Row, lost: Sequence[Loss]) -> Iterator[Row]:
+    _, _, documents, tokens, _ = start
+    for loss in lost:
+        documents, tokens = documents - (loss.documents or 0), (tokens or 0) - loss.tokens
+        yield mixture, STAGES[loss.rule], documents, tokens, loss.documents

@@ -20,7 +20,7 @@ from io_managers.records import Version
 from io_managers.store import Store
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
-from resources.steps.ledger import LEDGER, ledger
+from resources.steps.ledger import LEDGER, ledger, masked
 
 DROPS_SHOWN = 200
 REJECT_SHARDS, REJECT_REASONS = 16, 5
@@ -58,7 +58,8 @@ def render(
         drops=drops,
         drops_shown=DROPS_SHOWN,
         ledger_columns=LEDGER,
-        total=sum(drops.values(), Counter[str]()),
+        total=(total := sum(drops.values(), Counter[str]())),
+        masked=masked(total),
         rejects=_reject_reasons(store, buckets),
         funnel=funnel.to_dicts(),
         refinement=refined,

@@ -1,25 +1,49 @@
-"""attributes: labels of each document, one column for each of the user's taggers."""
+"""attributes: each document's language and kind, the benchmark it holds, and the user's tags.
 
-from collections.abc import Mapping
+The three parts have shards of their own, so that a change to one redoes neither of the others.
+"""
+
+from collections.abc import Callable
 from functools import partial
-from numbers import Integral, Real
 
-import numpy as np
 import polars as pl
 
-from io_managers.errors import MillError, SettingsError
-from io_managers.records import EDITION, Node, Output, Recipe, Version
+from curation_assets import labels
+from curation_assets.contamination import matching
+from curation_assets.contamination.benchmarks import Benchmarks
+from curation_assets.taggers import Taggers, check_kinds, tag
+from curation_assets.words import Hashes
+from io_managers.errors import SettingsError
+from io_managers.records import EDITION, Node, Output, Recipe, Version, combine
 from io_managers.store import Store
-from io_managers.tables import DOC_ID, Table
+from io_managers.tables import DOC_ID, TEXT_HASH, Column, Table
+from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute
 from resources.section import Setting
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
+from resources.steps.set_aside import SET_ASIDE
 from resources.steps.shards import Counts, ShardWork, map_shards
-from resources.steps.users import Name, Reference, UsersFunction, find_functions, storable
+from resources.steps.users import Name, Reference, find_functions
 
-ATTRIBUTES = Table("attributes", DOC_ID, is_open=True)
+LANGUAGE = Column("language", pl.String, "ISO 639-1 where one exists; null if unsure")
+KIND = Column("kind", pl.String, "prose, code, maths or other")
+BENCHMARK = Column("benchmark", pl.String, "The benchmark file whose item it holds, or null")
+ATTRIBUTES = Table("attributes", DOC_ID, LANGUAGE, KIND, BENCHMARK, is_open=True)
+LABELS = Table("labels", DOC_ID, LANGUAGE, KIND)
+TAGS = Table("tags", DOC_ID, is_open=True)
+RUNS = Table(
+    "benchmark_runs", DOC_ID, TEXT_HASH, Column("run", pl.UInt64, "Words that an item has too")
+)
+MATCHES = Table(
+    "benchmark_matches",
+    DOC_ID,
+    BENCHMARK,
+    Column("item_row", pl.Int64, "The item's row in that file, from 1"),
+    Column("passage", pl.String, "The part of the item that matched"),
+    Column("share", pl.Float64, "How much of that part the document holds"),
+)
 TAGGERS: Setting[dict[str, str]] = Setting(
     "taggers",
     {},
@@ -36,14 +60,13 @@ CORPUS = """
         WHERE outcome <> 'removed'
     ) LEFT JOIN stored.attributes USING (doc_id)
 """
+READS = ["doc_id", "text_hash", "outcome", "text"]
 TAKEN = {
-    *("doc_id", "drop_name", "source_id", "metadata", "text", "tokens", "c1", "c2", "c3"),
-    *("quality", "duplicate_of", "language", "kind", "benchmark"),
+    *("drop_name", "source_id", "metadata", "text", "tokens", "c1", "c2", "c3"),
+    *("quality", "duplicate_of", *ATTRIBUTES.schema),
 }
-KINDS = {bool: "bools", int: "numbers", float: "numbers", str: "strings"}
 
-Taggers = Mapping[str, UsersFunction]
-Value = bool | int | float | str | None
+Part = tuple[pl.DataFrame, Counts]
 
 
 def _step(context: Context, partition: str) -> Step:
@@ -53,71 +76,103 @@ def _step(context: Context, partition: str) -> Step:
             raise SettingsError(f"Setting taggers.{name}: that column's name is taken.")
         taken.add(name.lower())
     taggers = find_functions(TAGGERS.name, context[TAGGERS])
-    recipe = {EDITION: 1, "taggers": {name: tagger.identity for name, tagger in taggers.items()}}
-    return Step(recipe, partial(_build, recipe, taggers))
+    benchmarks = Benchmarks.at(context[SET_ASIDE].benchmarks, context.store)
+    recipe = {
+        EDITION: 2,
+        "labels": labels.recipe(),
+        "benchmarks": benchmarks.checksums,
+        "taggers": {name: tagger.identity for name, tagger in taggers.items()},
+    }
+    return Step(recipe, partial(_build, recipe, benchmarks, taggers))
 
 
 def _build(
-    recipe: Recipe, taggers: Taggers, compute: Compute, node: Node, inputs: list[Version]
+    recipe: Recipe,
+    benchmarks: Benchmarks,
+    taggers: Taggers,
+    compute: Compute,
+    node: Node,
+    inputs: list[Version],
 ) -> Output:
-    reads = {"refined": ["doc_id", "outcome", *(["text"] if taggers else [])]}
-    work = ShardWork(ATTRIBUTES, reads, partial(_tag_shard, taggers))
-    output = map_shards(recipe, work, compute, node, inputs)
-    for name, tagger in taggers.items():
-        kinds = sorted(kind for kind in set(KINDS.values()) if f"{name}: {kind}" in output.counts)
-        if len(kinds) > 1:
-            raise MillError(f"{tagger} failed: it gave both {' and '.join(kinds)}.")
-    return output
+    def make(entry: str, table: Table, function: Callable[..., Part], **more: list[str]) -> Output:
+        work = ShardWork(table, {"refined": READS, **more}, function)
+        own = {name: recipe[name] for name in (EDITION, entry)}
+        return map_shards(own, work, compute, node, inputs) if recipe[entry] else Output()
+
+    index = benchmarks.load()
+    parts = combine(
+        [
+            make("benchmarks", RUNS, partial(find_runs, index.wanted), documents=["text"]),
+            make("taggers", TAGS, lambda refined: tag(taggers, _left(refined))),
+            make("labels", LABELS, label),
+        ]
+    )
+    check_kinds(taggers, parts.counts)
+    store, matches = compute.store, find_matches(compute, index, parts)
+    shards = [
+        store.write(ATTRIBUTES, assemble(store, parts, matches, number))
+        for number in range(len(parts.tables.get(LABELS.name, [])))
+    ]
+    whole = {ATTRIBUTES.name: shards} | (
+        store.write_all({MATCHES: matches}) if len(matches) else {}
+    )
+    return combine([Output(tables=whole, counts={"benchmark_documents": len(matches)}), parts])
 
 
-def _tag_shard(taggers: Taggers, refined: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:
-    left = refined.filter(pl.col("outcome") != "removed")
-    rows, counts = left.select("doc_id"), Counts()
-    for name, tagger in taggers.items():
-        read = partial(_value, kinds := list[str]())
-        values = tagger.apply(left["doc_id"].to_list(), left["text"].to_list(), read)
-        counts |= {f"{name}: {kind}": len(values) - values.count(None) for kind in kinds}
-        rows = rows.with_columns(pl.Series(name, values, strict=False))
-    return rows, counts
+def _left(refined: pl.DataFrame) -> pl.DataFrame:
+    return refined.filter(pl.col("outcome") != "removed")
 
 
-def _value(kinds: list[str], result: object) -> Value:
-    """`kinds` holds that of the first value, which the others must share."""
-    value: Value
-    if result is None:
-        return None
-    if isinstance(result, bool | np.bool_):
-        value = bool(result)
-    elif isinstance(result, Integral) and -(2**63) <= int(result) < 2**63:
-        value = int(result)
-    elif isinstance(result, Real) and not isinstance(result, Integral):
-        value = float(result)
-    elif isinstance(result, str):
-        value = storable(result)
-    else:
-        raise ValueError(
-            f"it gave {type(result).__name__}, and not a bool, a 64-bit number or a string."
-        )
-    if not kinds:
-        kinds.append(KINDS[type(value)])
-    elif KINDS[type(value)] != kinds[0]:
-        raise ValueError(f"it gave {type(value).__name__} there, after {kinds[0]}.")
-    return value
+def label(refined: pl.DataFrame) -> Part:
+    return (left := _left(refined)).hstack(labels.label(left["text"])), {}
+
+
+def find_runs(wanted: Hashes, refined: pl.DataFrame, raw: pl.DataFrame) -> Part:
+    """The raw text counts too, since refinement may cut half of an item and leave the rest."""
+    both = pl.when(outcome="edited").then(pl.col("text") + "\n" + raw["text"]).otherwise("text")
+    return matching.find_runs(wanted, _left(refined.with_columns(text=both))), {}
+
+
+def find_matches(compute: Compute, index: matching.Index, parts: Output) -> pl.DataFrame:
+    if not parts.rows(RUNS.name):
+        return MATCHES.frame()
+    with open_tables(compute, {RUNS.name: parts.tables[RUNS.name]}) as db:
+        return MATCHES.frame(matching.decide(db, index, parts.rows(LABELS.name)))
+
+
+def stored_matches(store: Store, version: Version) -> pl.DataFrame:
+    return pl.concat([MATCHES.frame(), *map(store.read, version.tables.get(MATCHES.name, []))])
+
+
+def assemble(store: Store, parts: Output, matches: pl.DataFrame, number: int) -> pl.DataFrame:
+    """One shard of attributes, from the same shard of each part."""
+    rows = store.read(parts.tables[LABELS.name][number])
+    rows = rows.join(matches["doc_id", "benchmark"], on="doc_id", how="left", maintain_order="left")
+    if tags := parts.tables.get(TAGS.name):
+        rows = rows.hstack(store.read(tags[number]).drop("doc_id"))
+    return rows
 
 
 def _preview(store: Store, version: Version) -> Previews:
-    return {"first attributes": first_rows(store, version.tables.get(ATTRIBUTES.name, []))}
+    previews: Previews = {"first attributes": first_rows(store, version.tables[ATTRIBUTES.name])}
+    if matches := version.tables.get(MATCHES.name):
+        previews["first benchmark matches"] = first_rows(store, matches)
+    return previews
 
 
 ASSET = Asset(
     "attributes",
     "curation",
     "drop",
-    "One row per document that refinement left: a column for each of your taggers.",
+    "One row per document that refinement left: its language, kind, benchmark and your tags.",
     _step,
-    (ATTRIBUTES,),
+    (ATTRIBUTES, MATCHES, LABELS, RUNS, TAGS),
     deps=("refined_corpus",),
-    settings=(TAGGERS,),
-    views={"attributes": "FROM stored.attributes", "corpus": CORPUS},
+    settings=(TAGGERS, SET_ASIDE),
+    views={
+        "attributes": "FROM stored.attributes",
+        "benchmark_matches": "FROM stored.benchmark_matches",
+        "corpus": CORPUS,
+    },
     preview=_preview,
 )

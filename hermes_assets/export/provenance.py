@@ -9,7 +9,9 @@ import msgspec
 
 from io_managers.records import Version
 from io_managers.store import Store
+from resources.steps.ledger import masked, totals
 from resources.steps.previews import verbatim
+from resources.steps.set_aside import RULES, losses
 
 CARD_HEADER = """\
 ---
@@ -27,6 +29,16 @@ CARD = """\
 Made by corpusmill {corpusmill} with codebook `{codebook}`. The documents are refined and shuffled,
 and each is counted with one end-of-text token. Each keeps the licence of its source.
 `provenance.json` has the checksum of every source file, or for a remote one its listing's tag.
+
+## Set aside
+
+The corpus has {corpus_tokens:,} tokens. These were not offered to the draw:
+
+| Rule | Documents | Tokens |
+|---|---:|---:|
+{rules}
+
+{masking}
 
 ## Drops
 
@@ -47,6 +59,7 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
         for v in lineage
         if v.node.asset == "refined_corpus"
     ]
+    lost, total = losses(store, manifest), totals(store, manifest)
     provenance = {
         "corpusmill": package_version("corpusmill"),
         "mixture": manifest.node.partition,
@@ -54,13 +67,23 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
         "codebook": manifest.notes.codebook,
         "documents": manifest.rows("manifest"),
         "counts": manifest.counts,
+        "set_aside": [loss._asdict() for loss in lost],
         "steps": steps,
         "drops": drops,
     }
     (folder / "provenance.json").write_text(json.dumps(provenance, indent=2))
     ledger = "\n".join(f"{drop['name']!r}: {drop['counts']['tokens']:,} tokens" for drop in drops)
     blocks = {"drops": ledger, "steps": json.dumps(steps, indent=2)}
-    card = CARD.format(**provenance | {name: verbatim(b).source for name, b in blocks.items()})
+    card = CARD.format(
+        **provenance | {name: verbatim(block).source for name, block in blocks.items()},
+        corpus_tokens=total["tokens"],
+        rules="\n".join(
+            f"| {RULES[rule]} | {documents:,} | {n:,} |" for rule, documents, n in lost
+        ),
+        masking=f"In the whole corpus, masking replaced {masked(total)}."
+        if "privacy.mask" in steps["refined_corpus"]
+        else "Nothing was masked.",
+    )
     header = CARD_HEADER if (folder / "parquet").exists() else ""
     (folder / "README.md").write_text(header + card, "utf-8")
 

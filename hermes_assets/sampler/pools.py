@@ -87,7 +87,7 @@ def select_eligible(db: Connection, mixture: MixtureSettings, compute: Compute) 
     """
     pools, leaves = rank(db, mixture)
     if pools.is_empty():
-        raise MillError("No document is left to draw: all are held out or excluded.")
+        raise MillError("No document is left to draw: all are set aside.")
     if mixture.keep_top == 1:
         db.execute(ALL_ELIGIBLE)
     else:

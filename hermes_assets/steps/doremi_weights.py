@@ -7,7 +7,7 @@ import polars as pl
 
 from hermes_assets.proxy.settings import PROXY, ProxySettings
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
-from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
+from hermes_assets.sampler.candidates import SetAside, open_candidates, read_set_aside
 from io_managers.digests import key_of
 from io_managers.records import Node, Notes, Output, Recipe, Version
 from io_managers.store import Store
@@ -17,6 +17,7 @@ from resources.compute.pieces import Compute
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import plot, ranked
+from resources.steps.set_aside import SET_ASIDE
 
 TEXT_PER_TRAINED_TOKEN = 2
 DOREMI = Table("doremi", C1, Column("l1_weight", pl.Float64, "The bucket's weight; they sum to 1"))

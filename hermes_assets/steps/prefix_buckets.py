@@ -1,36 +1,23 @@
-"""prefix_buckets: the corpus's duplicates, and the size of every bucket at L1, L12 and L123."""
+"""prefix_buckets: the size of every bucket at L1, L12 and L123."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from io_managers.errors import MillError
 from io_managers.records import EDITION, Node, Notes, Output, Version
 from io_managers.store import Store
-from io_managers.tables import C1, C2, C3, DOC_ID, DOCUMENTS, LEVEL, LEVELS, TOKENS, Column, Table
-from resources.compute.duck import (
-    Connection,
-    open_tables,
-    passes_for,
-    scan,
-    sql_beside,
-    write_query,
-)
+from io_managers.tables import C1, C2, C3, DOCUMENTS, LEVEL, LEVELS, TOKENS, Column, Table
+from resources.compute.duck import open_tables, scan, sql_beside, write_query
 from resources.compute.pieces import Compute
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.previews import plot
 
 POINTS = 200
-HASHES = "SELECT hash(text_hash) AS hash FROM codes WHERE hash % ?::UBIGINT = ?"
-
+COPIES = """
+    CREATE TABLE copies AS SELECT c1, c2, c3, tokens FROM codes SEMI JOIN duplicates USING (doc_id)
+"""
 
 MET_MEDIAN = Column("met_median", pl.Int64, "Median pool size as a document meets it")
 BUCKETS = Table("buckets", LEVEL, C1, C2, C3, DOCUMENTS, TOKENS)
-DUPLICATES = Table(
-    "duplicates",
-    DOC_ID,
-    Column("duplicate_of", pl.String, "The document with the same text that stands for it"),
-)
 LEVEL_STATISTICS = Table(
     "level_statistics",
     LEVEL,
@@ -57,18 +44,10 @@ class Coverage(Notes):
 
 
 def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
-    store = compute.store
-    if not any(version.rows("codes") for version in inputs):
-        raise MillError("No document is left: all were rejected or removed.")
-    (codebook,) = {version.notes.codebook for version in inputs}
-    tables = {}
-    with open_tables(compute, {"codes": store.shards(inputs, "codes")}) as db:
-        passes = passes_for(compute, sum(version.rows("codes") for version in inputs))
-        repeated = np.concatenate([_repeated(db, passes, number) for number in range(passes)])
-        db.register("repeated", pl.DataFrame({"hash": repeated}))
-        db.execute(f"CREATE TABLE copies AS {sql_beside(__file__, 'duplicates')}")
+    store, (duplicates,), tables = compute.store, inputs, {}
+    with open_tables(compute, {t: store.shards(inputs, t) for t in ("codes", "duplicates")}) as db:
+        db.execute(COPIES)
         for table, rows in {
-            DUPLICATES: "FROM copies ORDER BY doc_id",
             BUCKETS: sql_beside(__file__, "buckets"),
             LEVEL_STATISTICS: sql_beside(__file__, "level_statistics"),
         }.items():
@@ -81,19 +60,12 @@ def _build(compute: Compute, node: Node, inputs: list[Version]) -> Output:
     counts = {
         "documents": documents,
         "tokens": tokens,
-        "duplicates": tables["duplicates"][0].rows,
+        "duplicates": duplicates.rows("duplicates"),
         "duplicate_tokens": copied,
     }
-    drops = [version.node.partition for version in inputs]
-    notes = Coverage(codebook=codebook, drops=drops)
+    drops = [version.node.partition for version in store.ancestors(inputs, "codes")]
+    notes = Coverage(codebook=duplicates.notes.codebook, drops=drops)
     return Output(tables=tables, counts=counts, notes=notes)
-
-
-def _repeated(db: Connection, passes: int, number: int) -> NDArray[np.uint64]:
-    """Sorting the hashes is several times as fast as grouping them."""
-    hashes = np.sort(db.sql(HASHES, params=[passes, number]).pl()["hash"].to_numpy())
-    repeated: NDArray[np.uint64] = hashes[1:][hashes[1:] == hashes[:-1]]
-    return repeated
 
 
 def _preview(store: Store, version: Version) -> Previews:
@@ -114,9 +86,8 @@ ASSET = Asset(
     "mixtures",
     "corpus",
     "One row per occupied bucket at L1, L12 and L123, with duplicates counted once.",
-    lambda *_: Step({EDITION: 2}, _build),
-    (BUCKETS, DUPLICATES, LEVEL_STATISTICS),
-    deps=("codes",),
+    lambda *_: Step({EDITION: 3}, _build),
+    (BUCKETS, LEVEL_STATISTICS),
+    deps=("duplicates",),
     preview=_preview,
-    whole_drops=True,
 )

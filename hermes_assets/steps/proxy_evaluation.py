@@ -6,7 +6,7 @@ import polars as pl
 
 from hermes_assets.proxy.settings import PROXY, ProxySettings, Shape
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
-from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
+from hermes_assets.sampler.candidates import SetAside, open_candidates, read_set_aside
 from io_managers.digests import key_of
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Node, Notes, Output, Version
@@ -18,6 +18,7 @@ from resources.progress import log
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import Series, plot
+from resources.steps.set_aside import SET_ASIDE
 
 SOURCES = {"refined": "refined", "raw": "documents"}
 HELD_OUT_TEXTS = """

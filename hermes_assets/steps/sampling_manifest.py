@@ -1,11 +1,12 @@
 """sampling_manifest: the documents that one mixture draws, and each pool's account."""
 
 from functools import partial
+from itertools import compress
 
 import polars as pl
 
 from hermes_assets.sampler import quota, replacement
-from hermes_assets.sampler.candidates import SET_ASIDE, SetAside, open_candidates, read_set_aside
+from hermes_assets.sampler.candidates import RULES, SetAside, open_candidates, read_set_aside
 from hermes_assets.sampler.competition import RANKING_POOL
 from hermes_assets.sampler.pools import bucket_name, select_eligible
 from hermes_assets.sampler.settings import MIXTURES, NAMED_WEIGHTS, MixtureSettings
@@ -20,12 +21,10 @@ from resources.compute.pieces import Compute
 from resources.models.frozen import model_id
 from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
 from resources.steps.previews import plot, ranked
+from resources.steps.set_aside import SET_ASIDE
 
 DRAWN_TOKENS = "SELECT pool, sum(tokens * repeats)::BIGINT AS drawn_tokens FROM drawn GROUP BY pool"
-ASIDE_TOKENS = """
-    SELECT set_aside || '_tokens', sum(tokens) FROM distinct_documents
-    WHERE set_aside IS NOT NULL GROUP BY ALL
-"""
+ASIDE = "SELECT count(*), coalesce(sum(tokens), 0) FROM distinct_documents WHERE set_aside = ?"
 
 
 MANIFEST = Table(
@@ -79,7 +78,11 @@ def _build(
         quotas = (quota if by_quota else replacement).draw(db, pools, budget, mixture)
         manifest = write_query(db, store, MANIFEST, "FROM drawn ORDER BY doc_id")
         pools = pools.join(db.sql(DRAWN_TOKENS).pl(), on="pool", how="left", maintain_order="left")
-        aside = dict(db.sql(ASIDE_TOKENS).fetchall()) if any(set_aside) else {}
+        has_benchmarks = any(version.recipe.get("benchmarks") for version in inputs)
+        aside = {}
+        for rule in compress(RULES, (*set_aside, has_benchmarks)):
+            (sizes,) = db.execute(ASIDE, [rule]).fetchall()
+            aside[f"{rule}_documents"], aside[f"{rule}_tokens"] = sizes
         longest = db.sql("SELECT max(tokens) FROM drawn").fetchall()[0][0]
     pools = pools.with_columns(
         pl.col("drawn_tokens").fill_null(0),
@@ -158,8 +161,12 @@ ASSET = Asset(
     "One row per document that the mixture draws, with how often.",
     lambda context, name: draw_step(context[MIXTURES][name], context.once(read_set_aside)),
     (MANIFEST, POOLS),
-    deps=("prefix_buckets", "doremi_weights"),
-    only_if={"doremi_weights": lambda context, name: context[MIXTURES][name].outer == "doremi"},
+    deps=("prefix_buckets", "doremi_weights", "attributes"),
+    only_if={
+        "doremi_weights": lambda context, name: context[MIXTURES][name].outer == "doremi",
+        "attributes": lambda context, _: bool(context[SET_ASIDE].benchmarks),
+    },
+    beside=("attributes",),
     settings=(MIXTURES, SET_ASIDE),
     views={"manifests": "FROM stored.manifest", "pools": "FROM stored.pools"},
     preview=_preview,

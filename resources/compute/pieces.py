@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), "1"
 )
+MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}  # A worker's models would pass for a leak.
 
 Needs = Literal["core", "cores", "gpu", "driver"]
 """What a piece of work can use, which decides where it runs.
@@ -143,7 +144,7 @@ class Compute:
 
     def _in_workers(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Output]]:
         executor = loky.get_reusable_executor(
-            self.workers, initializer=_serve_parent, env=ONE_THREAD
+            self.workers, initializer=_serve_parent, env=ONE_THREAD | MAY_GROW
         )
         futures = {executor.submit(_do, self.store, piece): piece for piece in pieces}
         try:

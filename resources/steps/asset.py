@@ -74,6 +74,8 @@ class Asset:
     """Those deps that a partition reads only under some settings."""
     may_lack: tuple[str, ...] = ()
     """Those deps that it is built without, if they have failed."""
+    beside: tuple[str, ...] = ()
+    """Those per-drop deps that are read for just the documents that its other deps hold."""
     settings: tuple[Setting[Any], ...] = ()
     views: Mapping[str, str] | None = None
     """Queries over the schema `stored`, by name. By default, each table as it is."""

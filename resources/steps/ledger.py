@@ -21,6 +21,13 @@ def ledger(store: Store, heads: Iterable[Version]) -> dict[str, Counter[str]]:
     return lines
 
 
-def totals(store: Store, buckets: Version) -> Counter[str]:
-    """The counts of all the drops that a version of prefix_buckets covers."""
-    return sum(ledger(store, store.ancestors([buckets], "codes")).values(), Counter[str]())
+def totals(store: Store, version: Version) -> Counter[str]:
+    """The counts of all the drops that a whole-corpus version or a mixture covers."""
+    return sum(ledger(store, store.ancestors([version], "codes")).values(), Counter[str]())
+
+
+def masked(counts: Counter[str]) -> str:
+    """What masking replaced, in words that follow "Masked"."""
+    kinds = (f"{n[7:]} {count:,}" for n, count in counts.items() if n[:7] == "masked " and count)
+    documents = counts["masked_documents"]
+    return f"values in {documents:,} document{'s' * (documents != 1)}: {', '.join(kinds) or 'none'}"

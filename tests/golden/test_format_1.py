@@ -6,11 +6,15 @@ times (dagster/, locks/, cache/) and report.html, which holds a library's code.
 """
 
 import re
+import shlex
 import tarfile
 from pathlib import Path
 
+import polars as pl
 import pytest
-from driver import Driver
+from driver import ROOT, Driver
+
+from corpusmill.engine.graph import ORDER
 
 ARCHIVE = Path(__file__).with_name("format-1.tar.xz")
 
@@ -27,16 +31,32 @@ def test_it_names_no_machines_path(old):
         assert not re.search(rb"[\s\"'=]/(tmp|home|root|work|Users)/", file.read_bytes()), file
 
 
-def test_it_opens_whole_and_none_of_its_data_is_computed_again(old):
-    rows, files = old.snapshot(), old.shard_files()
-    assert all(rows.values())
+def test_it_opens_whole(old):
+    assert all(old.snapshot().values())
+    assert old.rows("SELECT DISTINCT similarity FROM duplicates") == [(1,)]
     assert "Mixture" in old("explain", old.value("SELECT min(doc_id) FROM manifests")).out
-    published = [v for v in old.store.all_published() if v.node.asset != "report"]
-    old("run")
+    assert "the same text as" in old("explain", old.value("SELECT min(doc_id) FROM duplicates")).out
+    assert "exact copies" in old("status").out
+    assert "Nothing is damaged" in old("verify", "--full").out
+    plan = old("run", "--dry-run").out
+    assert re.search(r"refined_corpus\S+ +due +changed: .*privacy.mask", plan)
+    assert re.search(r"\nsignatures\S+ +due", plan)
+
+
+def test_the_changelogs_settings_keep_its_result_and_clean_and_embed_nothing_again(old):
+    rows, files = old.snapshot(), old.shard_files()
+    published = [v for v in old.store.all_published() if ORDER[v.node.asset] <= ORDER["codes"]]
+    (settings,) = re.findall(r"corpusmill run (--set .*)", (ROOT / "CHANGELOG.md").read_text())
+    old("run", *shlex.split(settings))
     assert [old.store.published(version.node) for version in published] == published
-    assert old.snapshot() == rows
+    old_rows, new_rows = (
+        {**views, "manifests": [row for row in views["manifests"] if row[0] == "default"]}
+        for views in (rows, old.snapshot())  # DoReMi's weights depend on the machine.
+    )
+    assert new_rows == old_rows
     assert files.items() <= old.shard_files().items()
-    assert [len(old.exports(name)) for name in ("default", "learned")] == [1, 1]
+    first, second = (pl.read_parquet(export / "parquet") for export in old.exports())
+    assert first.equals(second)
     assert "Nothing is damaged" in old("verify", "--full").out
     assert "Nothing was due" in old("run").out
 

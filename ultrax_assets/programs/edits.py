@@ -10,6 +10,8 @@ from rapidfuzz.distance import Indel
 from ultrax_assets.programs.calls import normalize_line_ends
 
 WORDS = re.compile(r"\w+|\W")
+SPACED = re.compile(r"\s*+(?:[\u0e00-\u0eff\u3000-\u9fff]|[^\s\u0e00-\u0eff\u3000-\u9fff]+)")
+AROUND = 4
 SIMILAR = 60
 MOST_PAIRS = 2500
 LONGEST_PAIRED = 20_000
@@ -28,6 +30,15 @@ class Line(NamedTuple):
     parts: Sequence[Part]
 
 
+class Difference(NamedTuple):
+    """Each text's own words, between a few of the first one's."""
+
+    before: str
+    first: str
+    second: str
+    after: str
+
+
 def edits(raw: str, refined: str, width: int | None, run: int | None) -> Iterator[Line]:
     """Cuts each part to about `width` characters, and each change to about `run` lines."""
     before = normalize_line_ends(raw).split("\n")
@@ -41,6 +52,22 @@ def edits(raw: str, refined: str, width: int | None, run: int | None) -> Iterato
             lines = _change({n: before[n] for n in old}, [after[n] for n in new], run)
         for line in lines:
             yield line._replace(parts=[_shorten(part, width) for part in line.parts])
+
+
+def differing_words(first: str, second: str) -> list[Difference]:
+    """Where two texts differ in more than white space."""
+    a, b = SPACED.findall(first.strip()), SPACED.findall(second.strip())
+    stretches = _stretches(*([word.strip() for word in words] for words in (a, b)))
+    return [
+        Difference(
+            "".join(a[max(0, i.start - AROUND) : i.start]),
+            "".join(a[i.start : i.stop]).strip(),
+            "".join(b[j.start : j.stop]).strip(),
+            "".join(a[i.stop : i.stop + AROUND]),
+        )
+        for same, i, j in stretches
+        if not same
+    ]
 
 
 def _stretches(before: Sequence[str], after: Sequence[str]) -> list[tuple[bool, range, range]]:

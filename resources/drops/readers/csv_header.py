@@ -1,9 +1,17 @@
 """Find a table's header: the first line that, under some delimiter, names the text column."""
 
 import csv
+import io
+from itertools import islice
 from typing import NamedTuple, TextIO
 
-from resources.drops.readers.fields import TEXT_NAMES, distinct, missing_column, usual_name
+from resources.drops.readers.fields import (
+    TEXT_NAMES,
+    WHOLE_ROW,
+    distinct,
+    missing_column,
+    usual_name,
+)
 from resources.drops.readers.streams import CHUNK_BYTES
 
 SEARCHED_LINES = 20
@@ -24,6 +32,8 @@ def find_header(stream: TextIO, text_column: str | None) -> Header | None:
 
     Lines above the header must be narrower, lest a row that says "text" be taken for it.
     """
+    if text_column == WHOLE_ROW:
+        return _without_header(stream.read(CHUNK_BYTES))
     above: list[Header] = []
     for number, line in enumerate(iter(lambda: stream.readline(CHUNK_BYTES), ""), 1):
         options = (_as_header(number, line, delimiter) for delimiter in DELIMITERS)
@@ -37,6 +47,19 @@ def find_header(stream: TextIO, text_column: str | None) -> Header | None:
     if above:
         raise missing_column("text", text_column, above[0].names)
     return None
+
+
+def _without_header(start: str) -> Header:
+    """No name shows a header then, and MMLU's files have none. So every line is a row."""
+
+    def widths(delimiter: str) -> list[int]:
+        rows = filter(None, csv.reader(io.StringIO(start, newline=""), delimiter=delimiter))
+        return sorted(map(len, islice(rows, SEARCHED_LINES))) or [1]
+
+    middle = {d: (found := widths(d))[(len(found) - 1) // 2] for d in DELIMITERS}
+    delimiter = max(middle, key=middle.__getitem__)
+    names = [f"column {number + 1}" for number in range(widths(delimiter)[-1])]
+    return Header(0, names, delimiter, False)
 
 
 def _as_header(number: int, line: str, delimiter: str) -> Header:

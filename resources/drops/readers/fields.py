@@ -13,6 +13,8 @@ from resources.drops.readers.settings import InputSettings
 TEXT_NAMES = ("text", "content", "raw_content", "contents")
 ID_NAMES = ("id", "uid", "doc_id")
 MAX_LISTED_FIELDS = 40
+WHOLE_ROW = "\0"
+"""As `text_column`, it reads rows that have no one text: all their fields go to `metadata`."""
 
 Record = tuple[int, dict[str, Any] | str]
 """A row's number with its fields, or with the reason why it could not be parsed."""
@@ -27,6 +29,9 @@ def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row 
     for number, fields in records:
         if isinstance(fields, str):
             yield Reject(number, fields)
+            continue
+        if settings.text_column == WHOLE_ROW:
+            yield make_row(number, None, WHOLE_ROW, fields)
             continue
         if not (has_text and has_id) and len(found) < MAX_LISTED_FIELDS:
             found.update(dict.fromkeys(_paths(fields)))

@@ -53,8 +53,9 @@ def test_corpus_has_all_of_each_document_that_was_not_removed(finished):
         "duplicate_of FROM documents JOIN refined r USING (doc_id) JOIN codes USING (doc_id) "
         "ORDER BY doc_id"
     )
-    assert rows.equals(joined)
-    assert finished.api.sql("FROM attributes ORDER BY doc_id").equals(rows.select("doc_id"))
+    labels = finished.api.sql("FROM attributes ORDER BY doc_id")
+    assert labels.columns == ["doc_id", "language", "kind", "benchmark"]
+    assert rows.equals(joined.with_columns(labels))
 
 
 def test_a_tagger_is_a_typed_column_and_redoes_nothing_else(mill):
@@ -65,9 +66,9 @@ def test_a_tagger_is_a_typed_column_and_redoes_nothing_else(mill):
     assert rows.dtypes == [pl.String, pl.Int64, pl.Boolean, pl.String]
     assert rows.rows() == [(t, len(t.split()), "?" in t, t.split()[0]) for t in rows["text"]]
     doc_id, words = mill.rows("SELECT doc_id, words FROM attributes LIMIT 1")[0]
-    assert f'Tagged {{"words":{words},' in mill("explain", doc_id).out
+    assert f'"benchmark":null,"words":{words},' in mill("explain", doc_id).out
     mill.run("taggers.asks=")
-    assert mill.api.sql("FROM attributes").columns == ["doc_id", "words", "first"]
+    assert mill.api.sql("FROM attributes").columns[4:] == ["words", "first"]
 
 
 def test_shards_of_nulls_and_of_whole_numbers_join_the_others(two_drops):

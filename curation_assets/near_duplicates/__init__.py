@@ -1,0 +1,1 @@
+"""Finds documents whose word 5-grams are mostly the same."""
