@@ -1,6 +1,7 @@
 """The resource that every asset of corpusmill works through, and a declared asset in Dagster."""
 
 import logging
+import traceback
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -13,9 +14,11 @@ from io_managers.definitions import DROPS, IO_MANAGER_KEY, MIXTURES
 from io_managers.errors import MillError, plain_message
 from io_managers.records import Node, Version
 from io_managers.store import Store
+from resources.privacy.masks import EVERY_KIND, IN_MESSAGES
 from resources.progress import log
 from resources.steps.asset import MOST_OFFENDERS, Asset, Markdown
 from resources.steps.context import Scope
+from resources.steps.previews import masked
 
 RESOURCE_KEY = "corpusmill"
 PARTITIONS: dict[Scope, dg.DynamicPartitionsDefinition] = {"drop": DROPS, "mixture": MIXTURES}
@@ -133,6 +136,7 @@ def _check(
         key = dg.AssetCheckKey(dg.AssetKey(asset.name), check.__name__)
         if key in context.selected_asset_check_keys:
             passed, message, offenders = check(store, version)
+            message = IN_MESSAGES.text(message)
             if not passed:
                 log.warning("%s: %s", version.node, message)
             listed = dg.MetadataValue.json(list(offenders[:MOST_OFFENDERS]))
@@ -150,18 +154,24 @@ class _Forward(logging.Handler):
         self.target = target
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.target.log(record.levelno, record.getMessage())
+        self.target.log(record.levelno, IN_MESSAGES.text(record.getMessage()))
 
 
 @contextmanager
 def reporting_to(target: logging.Logger) -> Iterator[None]:
-    """Copies progress to a run's log, and turns a known error into a plain failure."""
+    """Copies progress to a run's log, and turns a known error into a plain failure.
+
+    Any other error may quote a document too. If it does, it fails with its traceback masked.
+    """
     log.addHandler(handler := _Forward(target))
     try:
         yield
     except Exception as error:
         if message := plain_message(error):
-            raise dg.Failure(message, allow_retries=False) from None
+            raise dg.Failure(IN_MESSAGES.text(message), allow_retries=False) from None
+        trace, quoted = EVERY_KIND.counted("".join(traceback.format_exception(error)))
+        if quoted:
+            raise dg.Failure(trace, allow_retries=False) from None
         raise
     finally:
         log.removeHandler(handler)
@@ -181,10 +191,10 @@ def _metadata(store: Store, asset: Asset, version: Version) -> dict[str, Any]:
 
 def _value(value: object) -> object:
     if isinstance(value, Markdown):
-        return dg.MetadataValue.md(value.source)
+        return dg.MetadataValue.md(EVERY_KIND.text(value.source))
     if isinstance(value, pl.DataFrame):
         columns = [dg.TableColumn(name, str(dtype)) for name, dtype in value.schema.items()]
         rounded = value.with_columns(pl.selectors.float().cast(pl.Float64).round(4).fill_nan(None))
-        records = [dg.TableRecord(row) for row in rounded.to_dicts()]
+        records = [dg.TableRecord(row) for row in masked(rounded).to_dicts()]
         return dg.MetadataValue.table(records, dg.TableSchema(columns))
     return value

@@ -13,6 +13,7 @@ from io_managers.records import Version
 from io_managers.store import Store
 from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
+from resources.privacy.masks import Masks
 from resources.steps.ledger import totals
 from ultrax_assets.programs.calls import (
     RemoveLines,
@@ -31,17 +32,24 @@ LONGEST_SHOWN = 50_000
 
 
 def draw_sample(store: Store, buckets: Version) -> pl.DataFrame:
-    """Documents with their `raw` and refined text, and their code, in a fixed random order."""
+    """Documents with their `raw` and refined text, and their code, in a fixed random order.
+
+    What the corpus has masked is masked in `raw` and `source_id` too.
+    """
     tables = (store.shards([buckets], table) for table in ("documents", "refined", "codes"))
     triples = sorted(zip(*tables, strict=True), key=lambda t: t[0].checksum)[:SAMPLE_SHARDS]
     among = sum(documents.rows for documents, _, _ in triples)
     total = totals(store, buckets)
     size = min(SAMPLE, SAMPLE_CHARACTERS * total["documents"] / total["raw_characters"])
-    parts = []
+    masks, parts = Masks.of(store.lineage([buckets])), []
     for documents, refined, codes in triples:
         raw = store.read(documents, ["drop_name", "source_id", "text"]).rename({"text": "raw"})
         rows = raw.hstack(store.read(refined)).sort("doc_id")
         rows = rows.head(math.ceil(size * len(rows) / among))
+        rows = rows.with_columns(
+            masks.column(rows["source_id"]),
+            masks.column(rows["raw"].str.replace_all("\r\n?", "\n"), same_lines=True),
+        )
         coded = store.read(codes, ["doc_id", "c1", "c2", "c3", "error"])
         parts.append(rows.join(coded, on="doc_id", how="left"))
     return pl.concat(parts).sort("doc_id")
@@ -105,7 +113,9 @@ def _removed(raw: str, program: str) -> Iterator[str]:
 
 
 def _diffs(sample: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    short = sample.filter(pl.col("raw").str.len_bytes() < LONGEST_SHOWN)
+    short = sample.filter(
+        pl.col("raw").str.len_bytes() < LONGEST_SHOWN, pl.col("raw") != pl.col("text")
+    )
     for outcome, most in {"edited": EDITED_SHOWN, "removed": REMOVED_SHOWN}.items():
         for row in short.filter(outcome=outcome).head(most).iter_rows(named=True):
             lines = list(islice(edits(row["raw"], row["text"], 160, 6), DIFF_LINES + 1))

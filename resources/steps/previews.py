@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from io_managers.records import Shard
 from io_managers.store import Store
+from resources.privacy.masks import EVERY_KIND
 from resources.steps.asset import Markdown
 
 ROWS = 5
-CHARACTERS = 240
+CHARACTERS, MASKED_CHARACTERS = 240, 20_000
 
 Series = Mapping[str, tuple[ArrayLike, ...]]
 """By label: x values, y values, and optionally the half-widths of error bars."""
@@ -23,12 +24,20 @@ Series = Mapping[str, tuple[ArrayLike, ...]]
 def first_rows(
     store: Store, shards: Sequence[Shard], columns: Sequence[str] | None = None
 ) -> pl.DataFrame:
-    """The start of the first shard that has rows, with long texts cut short."""
+    """The start of the first shard that has rows, with long texts masked and cut short."""
     shard = next((shard for shard in shards if shard.rows), None)
     rows = store.read(shard, columns, ROWS) if shard else pl.DataFrame()
+    rows = masked(rows.with_columns(pl.col(pl.String).str.head(MASKED_CHARACTERS)))
     return rows.select(
-        pl.col(pl.String).str.slice(0, CHARACTERS), pl.selectors.numeric() | pl.selectors.boolean()
+        pl.col(pl.String).str.head(CHARACTERS), pl.selectors.numeric() | pl.selectors.boolean()
     )
+
+
+def masked(rows: pl.DataFrame) -> pl.DataFrame:
+    """A program quotes bits of its document, too short to tell what they are, so those go."""
+    if "program" in rows.columns:
+        rows = rows.with_columns(pl.col("program").str.replace_all(r"['\"].*", "…)"))
+    return rows.with_columns(map(EVERY_KIND.column, rows.select(pl.col(pl.String))))
 
 
 def verbatim(text: str, language: str = "") -> Markdown:

@@ -14,10 +14,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any, NamedTuple
 
+import polars as pl
 from pydantic import AfterValidator, StringConstraints
 
 from io_managers.digests import digest
 from io_managers.errors import MillError, SettingsError, first_line
+from resources.privacy.masks import EVERY_KIND
 from resources.section import Located, existing_path
 
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
@@ -64,7 +66,8 @@ class UsersFunction(NamedTuple):
             try:
                 results[place] = read(result)
             except ValueError as error:
-                raise MillError(f"{self} failed on document {doc_id}: {error}") from None
+                why = EVERY_KIND.text(str(error))
+                raise MillError(f"{self} failed on document {doc_id}: {why}") from None
         return results
 
     def _try(self, texts: Sequence[str]) -> list[Any] | str:
@@ -77,7 +80,7 @@ class UsersFunction(NamedTuple):
                 return f"it returned {type(results).__name__}, and not a list."
             results = list(results)
         except (Exception, SystemExit) as error:
-            return _describe(error, self.file)
+            return _describe(error, self.file, texts)
         if len(results) != len(texts):
             return f"it returned {len(results):,} results for {len(texts):,} texts."
         return list(results)
@@ -141,7 +144,10 @@ def _module(file: Path, source: bytes) -> ModuleType:
     return module
 
 
-def _describe(error: BaseException, file: Path) -> str:
+def _describe(error: BaseException, file: Path, texts: Sequence[str] = ()) -> str:
+    """A message may quote a text in part, as Python's own do, and so cut a value in two."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f" at line {frame.lineno}" for frame in frames if frame.filename == str(file)]
-    return f"it raised {type(error).__name__}{''.join(lines[-1:])}.\n  {first_line(error)[:300]}"
+    suspects = EVERY_KIND.suspects(pl.Series(texts, dtype=pl.String))
+    message = EVERY_KIND.text(first_line(error), "\n".join(texts[row] for row in suspects))
+    return f"it raised {type(error).__name__}{''.join(lines[-1:])}.\n  {message[:300]}"

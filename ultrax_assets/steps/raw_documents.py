@@ -20,6 +20,7 @@ from resources.compute.pieces import Compute, Piece
 from resources.drops.checksums import checksums, known_checksums
 from resources.drops.listing import Drop, SourceFile
 from resources.drops.readers import InputSettings, Reject, Row, is_one_document, read_rows
+from resources.privacy.masks import EVERY_KIND
 from resources.progress import advance, track
 from resources.section import Setting
 from resources.steps.asset import Asset, Previews, Step
@@ -262,8 +263,8 @@ def _checked_rows(
                 break
         if not file.is_unchanged():
             raise MillError("it changed while it was being read")
-    except MillError as error:
-        raise MillError(f"{file.name}: {error}") from error
+    except MillError as error:  # The fields of a table without a header are its first row.
+        raise MillError(f"{file.name}: {EVERY_KIND.text(str(error))}") from None
     except OSError as error:
         raise MillError(f"{file.name}: cannot be read: {error.strerror}") from error
     if 2 * reasons.total() > rows and not (is_cut or is_one_document(file.name)):

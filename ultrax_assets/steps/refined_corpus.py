@@ -1,9 +1,10 @@
-"""refined_corpus: each document after its program has run, with its tokens counted."""
+"""refined_corpus: each document after its program has run, masked, with its tokens counted."""
 
 import difflib
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
-from itertools import islice
+from itertools import islice, starmap
 
 import msgspec
 import polars as pl
@@ -14,6 +15,7 @@ from io_managers.store import Store
 from io_managers.tables import DOC_ID, TEXT, TEXT_HASH, TOKENS, Column, Table
 from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
+from resources.privacy.masks import EVERY_KIND, PRIVACY, Masks
 from resources.section import Setting
 from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
 from resources.steps.context import Context
@@ -50,9 +52,10 @@ EDITORS: Setting[dict[str, str]] = Setting(
 
 def _step(context: Context, partition: str) -> Step:
     tokenizer, editors = context.tokenizer, find_functions(EDITORS.name, context[EDITORS])
+    masks = Masks(context[PRIVACY].mask)
     reads = {"documents": ["doc_id", "text"], "programs": ["program", "refused"]}
-    work = ShardWork(REFINED, reads, partial(refine_shard, tokenizer, editors))
-    recipe: Recipe = {EDITION: 2, "tokenizer": tokenizer.revision}
+    work = ShardWork(REFINED, reads, partial(refine_shard, tokenizer, editors, masks))
+    recipe: Recipe = {EDITION: 2, "tokenizer": tokenizer.revision, **masks.recipe}
     if editors:
         recipe["editors"] = [f"{name}: {editor.identity}" for name, editor in editors.items()]
     return shard_step(recipe, work, tokenizer_name=tokenizer.name)
@@ -61,12 +64,14 @@ def _step(context: Context, partition: str) -> Step:
 def refine_shard(
     tokenizer: Model,
     editors: Mapping[str, UsersFunction],
+    masks: Masks,
     documents: pl.DataFrame,
     programs: pl.DataFrame,
 ) -> tuple[pl.DataFrame, Counts]:
     raws = documents["text"].to_list()
     results = list(map(apply_program, raws, programs["program"]))
     edited = _edit(editors, documents["doc_id"].to_list(), raws, results)
+    masked = mask_results(masks, documents["text"], results) if masks.kinds else {}
     texts = ["" if result.text.isspace() else result.text for result in results]
     outcomes = list(map(_outcome, raws, texts))
     skipped = [
@@ -94,6 +99,7 @@ def refine_shard(
         "refined_characters": sum(map(len, texts)),
         "skipped_calls": sum(map(len, skipped)),
         **edited,
+        **masked,
     }
 
 
@@ -120,6 +126,22 @@ def _edit(
     return counts
 
 
+def mask_results(masks: Masks, raws: pl.Series, results: list[Refinement]) -> Counts:
+    """Where a text holds a value, its result gets the masked text, and calls that give it."""
+    from ultrax_assets.programs.amendment import amended
+
+    texts = pl.Series([result.text for result in results], dtype=pl.String)
+    values, documents = Counter[str](), 0
+    for place, needed in masks.suspects(raws, texts).items():
+        raw = normalize_line_ends(raws[place])
+        text, counts = needed.counted(results[place].text, raw)
+        if counts:
+            results[place] = amended(raw, results[place], text)
+            values, documents = values + counts, documents + 1
+    by_kind = {f"masked {kind}": values[kind] for kind in sorted(masks.kinds)}
+    return by_kind | {"masked_documents": documents}
+
+
 def _as_text(result: object) -> str:
     if not isinstance(result, str):
         raise ValueError(f'it gave {type(result).__name__}, and not a text. "" removes a document.')
@@ -140,12 +162,17 @@ def _preview(store: Store, version: Version) -> Previews:
     edited = refined.with_columns(raw=raw["text"]).filter(
         pl.col("outcome") == "edited", pl.col("raw").str.len_bytes() < 50_000
     )
-    lines = []
-    for doc_id, text, _, before in edited.head(EDITS_SHOWN).iter_rows():
-        sides = normalize_line_ends(before).split("\n"), text.split("\n")
-        diff = difflib.unified_diff(*sides, f"{doc_id} raw", "refined", n=1, lineterm="")
-        lines += [line[:120] for line in diff][:DIFF_LINES]
-    return {"sample edits": verbatim("\n".join(lines) or "No edits here.", "diff")}
+    diffs = filter(None, starmap(_diff, edited["doc_id", "raw", "text"].iter_rows()))
+    shown = "\n".join(islice(diffs, EDITS_SHOWN))
+    return {"sample edits": verbatim(shown or "No edits here.", "diff")}
+
+
+def _diff(doc_id: str, raw: str, text: str) -> str:
+    """Both sides are masked, so it is empty for a document that only masking has changed."""
+    raw = normalize_line_ends(raw)
+    sides = EVERY_KIND.text(raw).split("\n"), EVERY_KIND.text(text, raw).split("\n")
+    diff = difflib.unified_diff(*sides, f"{doc_id} raw", "refined", n=1, lineterm="")
+    return "\n".join(line[:120] for line in islice(diff, DIFF_LINES))
 
 
 def ledger_balances(store: Store, refined: Version) -> Finding:
@@ -190,11 +217,11 @@ ASSET = Asset(
     "refined_corpus",
     "refinement",
     "drop",
-    "One row per document: its text after the program and your editors have run, and its tokens.",
+    "One row per document: its text after the program, your editors and masking, and its tokens.",
     _step,
     (REFINED,),
     deps=("op_programs",),
-    settings=(EDITORS,),
+    settings=(EDITORS, PRIVACY),
     views={"refined": "SELECT * EXCLUDE (text_hash) FROM stored.refined"},
     preview=_preview,
     checks=(ledger_balances, removal_is_plausible),

@@ -15,6 +15,7 @@ from io_managers.tables import DOC_ID, DOCUMENTS, TEXT, Column, Table
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
+from resources.privacy.masks import Masks
 from resources.progress import track
 from resources.steps.asset import Asset, Finding, Previews, Step
 from resources.steps.context import Context
@@ -112,7 +113,7 @@ def _build(
         refiner = choose_refiner(running.model_copy(update=choice), store)
         with track(f"held-out documents, {name}", len(documents), "docs"):
             programs = refiner.write(documents)
-        refined, _ = refine_shard(tokenizer, {}, documents, programs)
+        refined, _ = refine_shard(tokenizer, {}, Masks(), documents, programs)
         detail = refined.with_columns(
             *_word_scores(refined["text"], pairs["clean"]),
             *_marks(settings, store, pairs["raw"], refined["program"]),

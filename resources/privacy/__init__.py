@@ -1,0 +1,1 @@
+"""Finds personal data and secrets in texts, and puts reserved values in their place."""
