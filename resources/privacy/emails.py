@@ -29,7 +29,8 @@ _LABEL = rf"(?:{_LETTER}|-){{1,63}}+|[^\W\x00-\u0dff]{{1,10}}+"
 
 _AT = re.compile(AT)
 _LOCAL_BACKWARDS = re.compile(
-    rf"(?:{_LETTER}|[_+%-]|\.(?!\.)|['\u2019](?=[oOdD]\b))++|[^\W\x00-\u0dff]{{1,3}}"
+    rf"(?:{_LETTER}|[_+%-]|\.(?!\.)|['\u2019](?=[oOdD]\b)| ?[\])]tod[\[(] ?)++"
+    r"|[^\W\x00-\u0dff]{1,3}"
 )
 _ESCAPES = re.compile(r".*%(?!2[BDEbde]|5[Ff])(?:25)?[0-7][0-9A-Fa-f]")
 _BACKSLASHED = re.compile(r"[nrt]|u00[0-9A-Fa-f]{2}|x3[cC]|")
@@ -95,7 +96,7 @@ def _local_start(text: str, end: int) -> int:
 
 
 def _looks_alike(text: str, start: int, end: int, local: str, domain: str, plain: bool) -> bool:
-    """A fediverse handle, a login to a host, a name of an SSH cipher, or a matrix product."""
+    """A fediverse handle, a login to a host, an SSH cipher, a message's id or a matrix product."""
     line = before(text, start, 200)
     if plain and "//" in line.replace("\\", "") and _AUTHORITY.search(line):
         return not (_HAS_PASSWORD.match(text, end) or line.endswith("mailto://"))
@@ -104,6 +105,7 @@ def _looks_alike(text: str, start: int, end: int, local: str, domain: str, plain
     return bool(
         (is_product and not is_usual)
         or local == "git"
+        or line.lower().endswith(("message-id: <", "in-reply-to: <"))
         or (line.endswith("@") and not line[-2:-1].isalnum())
         or ("-" in local and domain in ("openssh.com", "libssh.org"))
         or _PATH.match(text, end)

@@ -24,27 +24,35 @@ _V4 = r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}"
 _V6 = r"[23][0-9A-Fa-f]{3}(?::[0-9A-Fa-f]{0,4}){2,7}"
 _IP = re.compile(rf"(?<![\w.])(?:{_V4}(?!\w|\.\w|-[a-z])|{_V6}(?![\w:]|\.\d))", re.ASCII)
 _IP_CUE = re.compile(r"(?i)(?:\b|_)(?:ip|ipv4|addr|address|host|dns|inet|ping|nameserver)|://|@$")
+_FRACTION = re.compile(r'(?<![\d.])\d*\.\d+[ ,-]$|\bd="[Mm]')
 _VERSION_CUE = re.compile(
     r"(?i)(?:version\w*|\b(?:v|ver|release|build|firmware|update|section|sec|clause|chapter|oid)"
-    r"|§|[=<>~]=|\w[/-])[\s.:=\"'(]*$"
+    r"|object(?:identifier)?|§|[=<>~]=|\w[/-])[\s.:=\"'(]*$"
 )
 
 
 def _ip_addresses(text: str) -> Iterator[Found]:
-    """Public ones only. Four small numbers are more often a version or a section."""
+    """Public ones only, since the others name nobody."""
     for match in _IP.finditer(text):
         with suppress(ValueError):
             address, line = ip_address(match[0]), before(text, match.start(), 40)
             if not address.is_global or address.is_multicast or match[0] in RESOLVERS:
                 continue
             if address.version == 6:
-                yield Found(*match.span(), pick(V6_DUMMIES, str(address)))
-                continue
-            first, *others = address.packed
-            is_small = max(first, *others) < 32 or (first < 20 and sorted(others)[1] < 10)
-            is_doubtful = is_small or others[:2] == [0, 0] or others[2] == 0
-            if not _VERSION_CUE.search(line) and (_IP_CUE.search(line) or not is_doubtful):
+                if not match[0].endswith("::"):  # That names a network.
+                    yield Found(*match.span(), pick(V6_DUMMIES, str(address)))
+            elif not _VERSION_CUE.search(line) and (
+                _IP_CUE.search(line) or not _is_doubtful(address.packed, line)
+            ):
                 yield Found(*match.span(), pick(V4_DUMMIES, str(address)))
+
+
+def _is_doubtful(parts: bytes, line: str) -> bool:
+    """Small numbers are more often a version or a section, and those after a fraction a drawing."""
+    first, *others = parts
+    is_small = max(parts) < 32 or (first < 20 and others[0] < 32)
+    is_round = others[:2] == [0, 0] or others[2] == 0
+    return is_small or is_round or bool(_FRACTION.search(line))
 
 
 _GAP = r"[ \xa0./\u2010-\u2013-]"
@@ -65,7 +73,7 @@ _PHONE = re.compile(
 )
 _DATE_SUM_OR_DUMMY = re.compile(
     r"\d{4}\W{1,3}(?:19|20)\d\d|\d\d?[./-]\d\d?[./-]\d{4}\b.*|\d{4}-\d\d-\d\d\b.*"
-    r"|\+? ?\d+\.[\d ]+|\+ \d+(?:\W+\d+)?|.*555\W?01\d\d\b.*"
+    r"|\+? ?\d+\.[\d -]+|\+ \d+(?:\W+\d+)?|.*555\W?01\d\d\b.*"
 )
 
 
@@ -78,7 +86,7 @@ def _phone_numbers(text: str) -> Iterator[Found]:
         number = _valid_start(number) or (number if form == "cued" or "(" in number[:3] else "")
         if form == "american" and not number and match[form].count("-") >= 2:
             number = match[form]
-        if number and not (form == "american" and _is_in_a_table(text, match)):
+        if number and (form == "cued" or not _is_in_a_table(text, match)):
             dummy = pick(PHONE_DUMMIES, re.sub(r"\D", "", number)[-9:])
             yield Found(start, start + len(number), "+1 " * number.startswith("+") + dummy)
 
@@ -96,12 +104,13 @@ def _valid_start(number: str) -> str:
 
 def _is_in_a_table(text: str, match: re.Match[str]) -> bool:
     """Whether its groups are parted by spaces, like the numbers on either side of it."""
-    around = before(text, match.start(), 2) + "|" + text[match.end() : match.end() + 2]
-    return bool(re.fullmatch(r"[\d ]+", match[0]) and re.search(r"\d \||\| \d", around))
+    around = before(text, match.start(), 3) + "|" + text[match.end() : match.end() + 4]
+    beside = re.search(r"[\dA-F]{2} \||\| \d[\dA-F]{2}", around)
+    return bool(beside and re.fullmatch(r"[\d ]+", match[0]))
 
 
 _CARD_DIGITS = r"[2-6][0-9]{3}(?:[ -]?[0-9]{4}){3}|3[0-9]{3}[ -]?[0-9]{6}[ -]?[0-9]{4,5}"
-_CARD = re.compile(rf"(?<![\w./-])(?<!\d{{4}} )(?:{_CARD_DIGITS})(?!\w|[.-]\d| \d{{4}}\b)", re.A)
+_CARD = re.compile(rf"(?<![\w./-])(?<!\d{{4}} )(?:{_CARD_DIGITS})(?!\w|[.-]\d)", re.ASCII)
 _ISSUED = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
 _CARD_CUE = re.compile(r"(?i)card|visa|amex|credit|debit|karte|carte|tarjeta|\b(?:cc|pan|pay)|卡")
 
@@ -113,7 +122,8 @@ def _card_numbers(text: str) -> Iterator[Found]:
         tests = TEST_CARDS.get(digits[0], TEST_CARDS["5"])
         if not _ISSUED.fullmatch(digits) or digits in tests or not _passes_luhn(digits):
             continue
-        if digits != match[0] or _CARD_CUE.search(line) or re.search("[a-z]{2} $", line):
+        stands_out = digits != match[0] or re.search("[a-z]{2} $", line)
+        if _CARD_CUE.search(line) or (stands_out and not _is_in_a_table(text, match)):
             dummy, gap = pick(tests, digits), match[0][4].strip("0123456789")
             groups = re.findall("....", dummy) if len(dummy) == 16 else _amex_groups(dummy)
             yield Found(*match.span(), gap.join(groups))

@@ -27,6 +27,8 @@ LOOK_ALIKES = [
     "http://acme.com:8080/a@b, https://acme.com/?password=$PASS, ann@example.com",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, doi:10.1016/j.cell.2019.05.031",
     "version 45.113.2.77, Chrome/96.0.46.110, section 3.2.1.4, 1.3.6.1.4.1.311, 2001:12:30",
+    'ObjectIdentifier("2.5.29.35"), 2002::/16, 6409 6420 6424 6433 6443 641F',
+    "Message-ID: <5100EDD5.4070101@acme.com>",
     "127.0.0.1:3000, 10.0.0.7:6379, 192.168.1.1, 255.255.255.0, fe80::1",
     "x = 0.4539148803436467 + 13343062500*p; ISBN 978-3-16-148410-0; call 2019-05-31",
     "sk-learn, hf_hub_download, gh" + "p_" + "x" * 36 + ", AK" + "IAIOSFODNN7EXAMPLE",
