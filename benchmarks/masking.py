@@ -62,7 +62,7 @@ def speed(options: argparse.Namespace) -> None:
 
 def planted_values(options: argparse.Namespace) -> None:
     """Values of every kind, each in a real page, through a whole run"""
-    random, rows, parts = Random(2027), [], []
+    random, rows, parts = Random(2028), [], []
     pages = iter(random.sample(list(dict.fromkeys(web_pages(options.data))), 2000))
     for _ in range(ROUNDS):
         values = planted.secrets(random) | planted.addresses(random) | planted.numbers(random)

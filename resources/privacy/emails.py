@@ -17,7 +17,7 @@ DUMMIES = [
     for family in FAMILY.split()
     for ending in ("com", "org", "net")
 ]
-ENDINGS = {*tld_set, *(ending.encode().decode("idna") for ending in tld_set)}
+ENDINGS = {*tld_set, *(ending.encode().decode("idna") for ending in tld_set if "--" in ending)}
 """The top-level domains. They tell an address from `logo@2x.png` and `x@layer.weight`."""
 
 AT = r"@|\uff20|%40|%2540|&#0*64;|&#x40;|&commat;|\\u0040|[\[({](?:at|AT|At)[\])}]"

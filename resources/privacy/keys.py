@@ -61,7 +61,7 @@ def _blocks(text: str, closes: bool) -> list[tuple[int, int]]:
 def _goes_on(match: re.Match[str], closes: bool) -> bool:
     """Whether it is one more line of a key, and not a word of the code or prose around it."""
     run, rest = match[1], match.string[match.end() : match.end() + LONGEST_GAP]
-    is_cut = rest.startswith(("...", "…")) or not rest
+    is_cut = rest.lstrip().startswith(("...", "…", "---")) or not rest
     is_last = is_cut or (closes and not any(other.strip("+/") for other in _RUN.findall(rest)))
     is_mixed = len(run) % 4 == 0 and not (run.isalpha() or run.isdigit())
     padded = len(run) > 2 and "=" in (run[0], run[-1]) and len(run) % 4 < 2
@@ -70,4 +70,5 @@ def _goes_on(match: re.Match[str], closes: bool) -> bool:
 
 def _is_random(run: str) -> bool:
     """Two fifths of base64 are capitals. Names in camel case have fewer, and constants more."""
-    return 0.2 <= sum(map(str.isupper, run)) / len(run) <= 0.9 and not run.istitle()
+    least = 0.1 if len(run) >= 60 else 0.2
+    return least <= sum(map(str.isupper, run)) / len(run) <= 0.9 and not run.istitle()

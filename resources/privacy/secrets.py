@@ -85,7 +85,7 @@ def _aws_secrets(text: str) -> Iterator[Found]:
         for match in _AWS_SECRET.finditer(text):
             start, end = match.span()
             capitals = sum(map(str.isupper, match[0]))
-            is_random = 6 <= capitals <= 32 and not _is_a_dummy(match[0])
+            is_random = 2 <= capitals <= 34 and not _is_a_dummy(match[0])
             if is_random and _AWS_CUE.search(text, max(0, start - 200), end + 100):
                 yield Found(start, end, _dummy(40))
 
