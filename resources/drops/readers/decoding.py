@@ -13,6 +13,7 @@ from resources.drops.readers.streams import CHUNK_BYTES, open_bytes
 WRONG_ENCODING = "invalid bytes; if the file is not UTF-8, set input.encoding"
 
 SAMPLE_BYTES = 64 << 10
+LEAST_EVIDENCE = 0.2  # Against cp1252. With none, 3.6% of its one-line titles are misread.
 UNICODE = ["utf-8", "utf-8-sig", *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be"))]
 EXCEL_CODE_PAGES = [
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
@@ -36,16 +37,33 @@ def has_bad_bytes(text: str) -> bool:
 
 
 def find_encoding(path: Source, settings: InputSettings) -> str:
-    """chardet's choice. A set encoding gives way only to Unicode, so a corpus may mix the two."""
-    guess = chardet.detect(
-        _without_strays(_sample(path)),
+    """chardet's choice, or UTF-8 if that is doubtful, so that the rows in doubt are rejected.
+
+    A set encoding gives way only to Unicode, so a corpus may mix the two.
+    """
+    sample = _without_strays(_sample(path))
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
         max_bytes=SAMPLE_BYTES,
         include_encodings=UNICODE + EXCEL_CODE_PAGES,
         compat_names=False,
         no_match_encoding=None,
         empty_input_encoding=None,
-    )["encoding"]
-    return guess if guess in UNICODE else settings.encoding or guess or "utf-8"
+    )
+    best = guesses[0]["encoding"]
+    if best in UNICODE:
+        return best
+    if settings.encoding or not best:
+        return settings.encoding or "utf-8"
+    if sample.decode(best, "replace") == sample.decode("cp1252", "replace"):
+        return best
+    # A lone "à" is a Russian word too, so the lead counts once for each other non-ASCII byte.
+    lead = guesses[0]["confidence"] - sum(
+        g["confidence"] for g in guesses if g["encoding"] == "cp1252"
+    )
+    further = sum(byte > 127 for byte in set(sample)) - 1
+    return best if lead * further >= LEAST_EVIDENCE else "utf-8"
 
 
 def _sample(path: Source) -> bytes:

@@ -47,6 +47,13 @@ def test_excels_other_code_pages_need_no_setting(outcomes, name, header, encodin
 
 
 @pytest.mark.parametrize(
+    "text", ["A naïve plan", "Is it Word™?", "Il pense à elle", "Të gjithë janë këtu", "Ça va"]
+)
+def test_a_short_cp1252_text_is_right_or_rejected(outcomes, text):
+    assert outcomes("a.txt", text.encode("cp1252")) in ([text], [WRONG_ENCODING])
+
+
+@pytest.mark.parametrize(
     ("encoding", "text"),
     [
         ("cp1252", "A naïve plan"),  # as good a Baltic text
