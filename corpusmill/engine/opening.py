@@ -75,5 +75,6 @@ def _check_drops(context: Context, may_be_empty: bool, moved: bool) -> None:
     unread = [file for drop in context.found for file in drop.unread][:5]
     raise SettingsError(
         f"{source} has no file of a known format (JSON Lines, Parquet, Arrow, WET, WARC, "
-        f"CSV, TSV, .txt, .md).{' Found: ' + ', '.join(unread) if unread else ''}"
+        "CSV, TSV, .txt, .md, or source files as input.source_files allows)."
+        f"{' Found: ' + ', '.join(unread) if unread else ''}"
     )

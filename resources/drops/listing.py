@@ -4,20 +4,25 @@ import os
 import re
 import stat
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from posixpath import join
 
 from io_managers.digests import key_of
-from resources.drops.readers import is_readable
+from resources.drops.readers import InputSettings, is_source_code
 from resources.drops.remote import RemoteFile, is_url, list_files
+from resources.drops.source_trees import (
+    INSTALLED,
+    MANIFEST,
+    PASSED_OVER,
+    TOOL_FOLDERS,
+    holds_data,
+    is_beside_the_code,
+    is_corpus,
+)
 
 PLAIN_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
-PASSED_OVER = re.compile(
-    r"_SUCCESS|readme(\.(md|txt|rst))?|.*\.(md5|sha\d+|crc)(sum)?(\.txt)?"
-    r"|(md5|sha\d+|check)sums?(\.txt)?",
-    re.IGNORECASE | re.DOTALL,
-)
-NOT_CORPUS = re.compile(r"(dataset_infos?|dataset_dict|state)\.json|LICENSE\.(txt|md)")
+GIT = {".git", ".gitignore"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class SourceFile:
     name: str
     size: int
     stamp: str
+    source_id: str | None = None
+    """For a file of code: its path in the source tree."""
 
     def is_unchanged(self) -> bool:
         if isinstance(self.path, RemoteFile):
@@ -56,6 +63,28 @@ class Drop:
         return self.marked_done_at >= self.changed_at or now - self.changed_at >= quiet_seconds
 
 
+@dataclass
+class _Folder:
+    """All that was found for a drop, before its files are chosen. `name` is "" for loose files."""
+
+    drop: Drop
+    name: str = ""
+    files: list[SourceFile] = field(default_factory=list)
+    broken_links: dict[str, str] = field(default_factory=dict)
+    is_clone: bool = False
+
+    @property
+    def is_project(self) -> bool:
+        return self.is_clone or any(MANIFEST.fullmatch(file.name) for file in self.files)
+
+    @property
+    def has_code(self) -> bool:
+        return any(is_source_code(file.name) for file in self.files)
+
+    def holds_data(self, settings: InputSettings) -> bool:
+        return holds_data({file.name: file for file in self.files}, self.is_clone, settings)
+
+
 def partition_key(name: str) -> str:
     """The name itself if it is safe in a path and a URL, else a slug of it with its hash."""
     if PLAIN_KEY.fullmatch(name) and ".." not in name:
@@ -69,9 +98,58 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def find_drops(source: str | Path, store: Path) -> list[Drop]:
+def find_drops(
+    source: str | Path, store: Path, settings: InputSettings | None = None
+) -> list[Drop]:
     """One drop for each subfolder, and one for the files beside them. Some may hold no file."""
-    return _listed(str(source)) if is_url(str(source)) else _walked(Path(source), store)
+    folders = _listed(str(source)) if is_url(str(source)) else _walked(Path(source), store)
+    settings = settings or InputSettings()
+    if settings.source_files == "never" or not any(folder.has_code for folder in folders):
+        return [_as_data_set(folder) for folder in folders]
+    top = next((folder for folder in folders if not folder.name), _Folder(Drop("")))
+    is_forced = settings.source_files == "always"
+    paths = {join(folder.name, file.name): file for folder in folders for file in folder.files}
+    has_data = holds_data(paths, top.is_clone, settings)
+    if (top.is_project or top.has_code) and (not has_data or (is_forced and top.is_project)):
+        return [_as_source_tree(folder, folder.name) for folder in folders]
+
+    def is_source_tree(folder: _Folder) -> bool:
+        is_tools = folder is top or folder.name in TOOL_FOLDERS or top.is_project
+        if has_data and is_tools and not (folder.is_clone and folder is not top):
+            return False
+        return (folder.has_code or folder.is_project) and not folder.holds_data(settings)
+
+    return [
+        _as_source_tree(f) if (is_forced and f.has_code) or is_source_tree(f) else _as_data_set(f)
+        for f in folders
+    ]
+
+
+def _as_data_set(folder: _Folder) -> Drop:
+    drop = folder.drop
+    for file in folder.files:
+        if error := folder.broken_links.get(file.name):
+            drop.errors.append(error)
+        elif is_corpus(file.name) and not is_source_code(file.name):
+            drop.files.append(file)
+        elif not PASSED_OVER.fullmatch(file.path.name):
+            drop.unread.append(file.name)
+    return drop
+
+
+def _as_source_tree(folder: _Folder, place: str = "") -> Drop:
+    """`place` is the folder's own path in the tree. An installed folder is named once, whole."""
+    drop, installed = folder.drop, {}
+    for file in folder.files:
+        path = join(place, file.name)
+        if found := INSTALLED.match(path):
+            installed[found[0].removeprefix(join(place, ""))] = None
+        elif file.name in folder.broken_links or not is_corpus(path) or is_beside_the_code(path):
+            drop.unread.append(file.name)
+        else:
+            drop.files.append(replace(file, source_id=path) if is_source_code(path) else file)
+    drop.unread[:0] = installed
+    return drop
 
 
 def _file_drop_name(name: str) -> str:
@@ -82,22 +160,25 @@ def _loose_drop_name(name: str, folders: Collection[str]) -> str:
     return f"{name} (loose files)" if name in folders else name
 
 
-def _listed(url: str) -> list[Drop]:
+def _listed(url: str) -> list[_Folder]:
     files, name = list_files(url), url.rpartition("/")[2]
     if list(files) == [""]:
         files, name = {name: files[""]}, _file_drop_name(name)
     folders = {path.partition("/")[0] for path in files if "/" in path}
-    drops: dict[str, Drop] = {}
+    found: dict[str, _Folder] = {}
     for path, file in files.items():
         *above, last = path.split("/")
+        own = above.pop(0) if above and not above[0].startswith(".") else ""
+        if own not in found:
+            found[own] = _Folder(Drop(own or _loose_drop_name(name, folders)), own)
+        found[own].is_clone |= [*above, last][0] in GIT
         if last and not any(folder.startswith(".") for folder in above):
-            own = above.pop(0) if above else _loose_drop_name(name, folders)
-            found = SourceFile(file, "/".join([*above, last]), file.size, file.tag)
-            _add_file(drops.setdefault(own, Drop(own)), found, file.changed_at)
-    return list(drops.values())
+            listed = SourceFile(file, "/".join([*above, last]), file.size, file.tag)
+            _add_file(found[own], listed, file.changed_at)
+    return list(found.values())
 
 
-def _walked(source: Path, store: Path) -> list[Drop]:
+def _walked(source: Path, store: Path) -> list[_Folder]:
     """Unlike a listing, a folder may have links, and parts that cannot be read."""
     if not source.exists():
         return []
@@ -105,45 +186,53 @@ def _walked(source: Path, store: Path) -> list[Drop]:
         return [_gather(_file_drop_name(source.name), source.parent, [source], store)]
     entries = sorted(source.iterdir())
     folders = [path for path in entries if path.is_dir() and not path.name.startswith(".")]
-    loose = [path for path in entries if not path.is_dir()]
+    loose = [path for path in entries if not path.is_dir() or path.name in GIT]
     return [
         _gather(_loose_drop_name(source.name, [f.name for f in folders]), source, loose, store),
         *(_gather(folder.name, folder, [folder], store) for folder in folders),
     ]
 
 
-def _gather(name: str, base: Path, paths: list[Path], store: Path) -> Drop:
-    drop = Drop(_printable(name))
+def _gather(name: str, base: Path, paths: list[Path], store: Path) -> _Folder:
+    folder = _Folder(Drop(_printable(name)), _printable(name) if paths == [base] else "")
     visited = {store.resolve()}  # A link may lead back up, or to the store.
     waiting = paths[::-1]
     while waiting:
         path = waiting.pop()
         relative = _printable(path.relative_to(base).as_posix())
         hidden = path.name.startswith(".") and path != base
+        folder.is_clone |= relative in GIT
         try:
             status = path.stat()
             if not stat.S_ISDIR(status.st_mode):
                 file = SourceFile(path, relative, status.st_size, stamp_of(status))
-                _add_file(drop, file, status.st_ctime, stat.S_ISREG(status.st_mode))
+                _add_file(folder, file, status.st_ctime, stat.S_ISREG(status.st_mode))
             elif not hidden and path.resolve() not in visited:
                 visited.add(path.resolve())
                 waiting += sorted(path.iterdir(), reverse=True)
         except OSError as error:
-            if not hidden:
-                drop.errors.append(f"{relative}: {error.strerror}")
-    return drop
+            if hidden:
+                continue
+            if os.path.islink(path) and not os.path.exists(path):  # It may stand for missing data.
+                folder.files.append(SourceFile(path, relative, 0, ""))
+                folder.broken_links[relative] = f"{relative}: {error.strerror}"
+            else:
+                folder.drop.errors.append(f"{relative}: {error.strerror}")
+    return folder
 
 
-def _add_file(drop: Drop, file: SourceFile, changed_at: float, is_regular: bool = True) -> None:
+def _add_file(
+    folder: _Folder, file: SourceFile, changed_at: float, is_regular: bool = True
+) -> None:
+    drop = folder.drop
     # Hidden files count as activity: rsync copies under a hidden name.
     drop.changed_at = max(drop.changed_at, changed_at)
     if file.name == "_SUCCESS":
         drop.marked_done_at = changed_at
-    name = file.path.name
-    if name.startswith(".") or PASSED_OVER.fullmatch(name):
+    if file.path.name.startswith("."):
         return
-    if is_regular and is_readable(name) and not NOT_CORPUS.fullmatch(name):
-        drop.files.append(file)
+    if is_regular:
+        folder.files.append(file)
     else:
         drop.unread.append(file.name)
 

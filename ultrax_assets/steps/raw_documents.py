@@ -68,7 +68,7 @@ class ReadSettings(InputSettings):
 
     @property
     def recipe(self) -> Recipe:
-        return self.deciding("shard_rows")
+        return self.deciding("shard_rows", without=["source_files"])  # The files show its effect.
 
 
 INPUT = Setting("input", ReadSettings())
@@ -89,7 +89,7 @@ class Reading:
 
     def piece(self, group: Group, content: Mapping[str, str]) -> Piece:
         recipe = (READING_EDITION, self.settings.recipe, self.drop.name)
-        files = [(file.name, content[file.name]) for file in group.files]
+        files = [(*_names(file), content[file.name]) for file in group.files]
         return Piece(
             key_of("documents", recipe, files, *filter(None, [group.most])),
             sum(file.size for file in group.files),
@@ -147,7 +147,7 @@ def _step(context: Context, partition: str) -> Step:
     recipe = {
         EDITION: READING_EDITION,
         "input": settings.recipe,
-        "files": key_of({file.name: content[file.name] for file in files}, drop.errors),
+        "files": key_of({_names(file)[-1]: content[file.name] for file in files}, drop.errors),
     }
     return Step(recipe, partial(_build, reading), {"name": drop.name}, partial(_prepare, reading))
 
@@ -173,6 +173,10 @@ def _build(reading: Reading, compute: Compute, node: Node, inputs: list[Version]
     listing = [(drop.name, file.name, file.size, content[file.name]) for file in _files(groups)]
     files = Output(tables=store.write_all({FILES: listing}))
     return combine([compute.run(str(node), pieces, "bytes"), files])
+
+
+def _names(file: SourceFile) -> list[str]:
+    return [file.name, file.source_id] if file.source_id else [file.name]
 
 
 def _files(groups: Sequence[Group]) -> list[SourceFile]:
@@ -257,6 +261,8 @@ def _checked_rows(
             rows += 1
             if isinstance(row, Reject):
                 reasons[row.reason] += 1
+            elif file.source_id:
+                row = row._replace(source_id=file.source_id)
             yield row
             if is_cut := most is not None and rows - reasons.total() == most:
                 break

@@ -4,16 +4,25 @@ A file's name picks its format. Each format is a module with one function, `read
 when such a file is read. A bad row becomes a `Reject`; a bad file raises `MillError`.
 """
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
-from pathlib import PurePath
+from posixpath import basename, splitext
 
 from io_managers.errors import MillError
 from resources.drops.readers.rows import Reject, Row
 from resources.drops.readers.settings import InputSettings
 from resources.drops.readers.source import Source
 
-__all__ = ["InputSettings", "Reject", "Row", "is_one_document", "is_readable", "read_rows"]
+__all__ = [
+    "InputSettings",
+    "Reject",
+    "Row",
+    "is_one_document",
+    "is_readable",
+    "is_source_code",
+    "read_rows",
+]
 
 COMPRESSIONS = {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"}
 FORMATS = {
@@ -31,13 +40,22 @@ FORMATS = {
     ".txt": "plain_text",
     ".md": "plain_text",
 }
+SOURCE_CODE = re.compile(
+    r"(gnu)?makefile|dockerfile|rakefile|gemfile|.+\.("
+    r"py|pyi|pyx|[cm]?js|jsx|[cm]?ts|tsx|vue|svelte|css|scss|less|php|rb|pl|pm|lua|tcl|r|jl"
+    r"|c|h|cc|cpp|cxx|hh|hpp|hxx|tcc|cu|cuh|m|mm|s|asm|rs|go|zig|nim|swift|dart|f|f90|f95|pas"
+    r"|java|kt|kts|scala|groovy|gradle|cs|fs|vb|hs|ml|mli|ex|exs|erl|clj|cljs|lisp|el|scm"
+    r"|sh|bash|zsh|ps1|bat|sql|proto|sol|tf|cmake|mk)",
+    re.DOTALL,
+)
 
 
 def _format(name: str) -> str | None:
-    path = PurePath(name.lower())
-    if path.suffix in COMPRESSIONS:
-        path = path.with_suffix("")
-    return FORMATS.get(path.suffix)
+    name = basename(name).lower()
+    stem, suffix = splitext(name)
+    if suffix in COMPRESSIONS:
+        return FORMATS.get(splitext(stem)[1])
+    return "source_code" if SOURCE_CODE.fullmatch(name) else FORMATS.get(suffix)
 
 
 def is_readable(name: str) -> bool:
@@ -47,7 +65,12 @@ def is_readable(name: str) -> bool:
 
 def is_one_document(name: str) -> bool:
     """Whether a file of this name is a single document."""
-    return _format(name) == "plain_text"
+    return _format(name) in ("plain_text", "source_code")
+
+
+def is_source_code(name: str) -> bool:
+    """Whether a file of this name is in a programming language."""
+    return _format(name) == "source_code"
 
 
 def read_rows(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:

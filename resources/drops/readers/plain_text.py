@@ -9,12 +9,16 @@ from resources.drops.readers.source import Source
 
 
 def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
+    yield text_row(read_text(path, settings))
+
+
+def read_text(path: Source, settings: InputSettings) -> str:
     with open_text(path, find_encoding(path, settings)) as stream:
         stream.reconfigure(newline=None)  # CRLF becomes LF
-        text = stream.read(MAX_ROW_BYTES + 1)
+        return stream.read(MAX_ROW_BYTES + 1)
+
+
+def text_row(text: str) -> Row | Reject:
     if len(text) > MAX_ROW_BYTES:
-        yield Reject(1, TOO_LARGE)
-    elif has_bad_bytes(text):
-        yield Reject(1, WRONG_ENCODING)
-    else:
-        yield make_row(1, None, text, {})
+        return Reject(1, TOO_LARGE)
+    return Reject(1, WRONG_ENCODING) if has_bad_bytes(text) else make_row(1, None, text, {})

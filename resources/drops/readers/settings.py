@@ -1,5 +1,7 @@
 """The `[input]` table of the settings."""
 
+from typing import Literal
+
 from pydantic import Field, field_validator
 
 from resources.section import Section
@@ -17,8 +19,13 @@ class InputSettings(Section):
     )
     encoding: str | None = Field(
         default=None,
-        description="Encoding of CSV and text files that are not Unicode, such as cp1251; "
+        description="Encoding of CSV, text and source files that are not Unicode, such as cp1251; "
         "unset: detected",
+    )
+    source_files: Literal["auto", "always", "never"] = Field(
+        default="auto",
+        description="Read a drop's source files, in place of its data files; "
+        "auto: unless it is a data set",
     )
 
     @field_validator("encoding")
