@@ -105,6 +105,16 @@ def cascade(lines: LineWeights, second: Refiner, share: float) -> Refiner:
     return Refiner(recipe, name, partial(_by_doubt, lines, second, share), second.needs)
 
 
+def keeping(refiner: Refiner, documents: pl.DataFrame, is_kept: pl.Series) -> pl.DataFrame:
+    """The refiner's programs, but for the kept documents, which it is not shown."""
+    kept = keep_everything().write(documents.filter(is_kept))
+    return _in_order(documents, kept, refiner.write(documents.filter(~is_kept)))
+
+
+def _in_order(documents: pl.DataFrame, *programs: pl.DataFrame) -> pl.DataFrame:
+    return documents.select("doc_id").join(pl.concat(programs), on="doc_id", maintain_order="left")
+
+
 def _rows(documents: pl.DataFrame, programs: pl.Series | str, name: str) -> pl.DataFrame:
     rows = documents.select(
         "doc_id", program=pl.lit(programs), refiner=pl.lit(name), outputs=[], refused=[]
@@ -149,5 +159,4 @@ def _by_doubt(
     is_hard = doubt.rank("ordinal", descending=True) <= round(share * len(documents))
     easy = line_model(lines).write(documents.filter(~is_hard))
     advance(len(easy))
-    programs = pl.concat([easy, second.write(documents.filter(is_hard))])
-    return documents.select("doc_id").join(programs, on="doc_id", maintain_order="left")
+    return _in_order(documents, easy, second.write(documents.filter(is_hard)))

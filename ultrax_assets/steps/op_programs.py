@@ -9,6 +9,7 @@ from pydantic import Field
 
 from io_managers.records import EDITION, Version
 from io_managers.store import Store
+from resources.drops.readers import is_source_code
 from resources.section import MaybePath, Section, Setting
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
@@ -55,7 +56,7 @@ REFINER = Setting("refiner", RefinerSettings())
 
 def _step(context: Context, partition: str) -> Step:
     refiner = choose_refiner(context[REFINER], context.store)
-    reads = {"documents": ["doc_id", "text"]}
+    reads = {"documents": ["doc_id", "text", "source_file"]}
     work = ShardWork(PROGRAMS, reads, partial(_write_shard, refiner), refiner.needs)
     return shard_step({EDITION: 2, **refiner.recipe}, work, refiner=refiner.name)
 
@@ -88,7 +89,9 @@ def _configured(kind: str, settings: RefinerSettings, store: Store) -> Proposer:
 
 
 def _write_shard(refiner: kinds.Refiner, documents: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:
-    programs = refiner.write(documents)
+    """Source files are kept whole: refiners know web pages, and take code for boilerplate."""
+    code_files = list(filter(is_source_code, documents["source_file"].unique()))
+    programs = kinds.keeping(refiner, documents, documents["source_file"].is_in(code_files))
     replies = programs["outputs"].list.len()
     counts = {"shown_to_language_model": (replies > 0).sum(), "windows": replies.sum()}
     return programs, {name: int(count) for name, count in counts.items() if count}
