@@ -15,7 +15,7 @@ from resources.drops.source_trees import (
     INSTALLED,
     MANIFEST,
     PASSED_OVER,
-    TOOL_FOLDERS,
+    TOOLS,
     holds_data,
     is_beside_the_code,
     is_corpus,
@@ -114,7 +114,7 @@ def find_drops(
         return [_as_source_tree(folder, folder.name) for folder in folders]
 
     def is_source_tree(folder: _Folder) -> bool:
-        is_tools = folder is top or folder.name in TOOL_FOLDERS or top.is_project
+        is_tools = folder is top or TOOLS.fullmatch(folder.name) or top.is_project
         if has_data and is_tools and not (folder.is_clone and folder is not top):
             return False
         return (folder.has_code or folder.is_project) and not folder.holds_data(settings)
@@ -196,10 +196,10 @@ def _walked(source: Path, store: Path) -> list[_Folder]:
 def _gather(name: str, base: Path, paths: list[Path], store: Path) -> _Folder:
     folder = _Folder(Drop(_printable(name)), _printable(name) if paths == [base] else "")
     visited = {store.resolve()}  # A link may lead back up, or to the store.
-    waiting = paths[::-1]
+    waiting, start = paths[::-1], len(base.parts)
     while waiting:
         path = waiting.pop()
-        relative = _printable(path.relative_to(base).as_posix())
+        relative = _printable("/".join(path.parts[start:]) or ".")
         hidden = path.name.startswith(".") and path != base
         folder.is_clone |= relative in GIT
         try:
@@ -207,9 +207,9 @@ def _gather(name: str, base: Path, paths: list[Path], store: Path) -> _Folder:
             if not stat.S_ISDIR(status.st_mode):
                 file = SourceFile(path, relative, status.st_size, stamp_of(status))
                 _add_file(folder, file, status.st_ctime, stat.S_ISREG(status.st_mode))
-            elif not hidden and path.resolve() not in visited:
-                visited.add(path.resolve())
-                waiting += sorted(path.iterdir(), reverse=True)
+            elif not hidden and (real := path.resolve()) not in visited:
+                visited.add(real)
+                waiting += sorted(path.iterdir(), key=lambda entry: entry.name, reverse=True)
         except OSError as error:
             if hidden:
                 continue

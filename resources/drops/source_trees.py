@@ -38,7 +38,7 @@ MANIFEST = re.compile(
 )
 INSTALLED = re.compile(r"(.*?/)??(node_modules|bower_components|site-packages|__pycache__)/")
 FIXTURES = re.compile(r"(^|/)(_*(tests|fixtures?|mocks|snapshots)_*|test[-_]?data)/", re.IGNORECASE)
-TOOL_FOLDERS = {"scripts", "script", "tools", "utils", "bin", "src"}
+TOOLS = re.compile(r"scripts?|tools|utils|bin|src|data|examples|eval(uation)?|(pre)?processing")
 
 _EXAMPLES = re.compile(r"(^|/)(test|specs?|examples?|samples?|benchmarks?)/", re.IGNORECASE)
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)[\w.-]*\.txt$")
@@ -111,7 +111,7 @@ def holds_data(files: Mapping[str, File], is_clone: bool, settings: InputSetting
 def _folders(path: str) -> Iterator[str]:
     """Those above the path, up to "" at the top."""
     while path:
-        yield (path := posixpath.dirname(path).rstrip("/"))
+        yield (path := path.rpartition("/")[0])
 
 
 def _starts_with_documents(path: Source, settings: InputSettings) -> bool:

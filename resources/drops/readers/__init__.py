@@ -6,6 +6,7 @@ when such a file is read. A bad row becomes a `Reject`; a bad file raises `MillE
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib import import_module
 from posixpath import basename, splitext
 
@@ -50,6 +51,7 @@ SOURCE_CODE = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)  # A listing asks several times about each file.
 def _format(name: str) -> str | None:
     name = basename(name).lower()
     stem, suffix = splitext(name)

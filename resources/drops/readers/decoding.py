@@ -41,7 +41,8 @@ def find_encoding(path: Source, settings: InputSettings) -> str:
 
     A set encoding gives way only to Unicode, so a corpus may mix the two.
     """
-    sample = _without_strays(_sample(path))
+    if not (sample := _without_strays(_sample(path))):
+        return settings.encoding or "utf-8"
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
@@ -49,7 +50,6 @@ def find_encoding(path: Source, settings: InputSettings) -> str:
         include_encodings=UNICODE + EXCEL_CODE_PAGES,
         compat_names=False,
         no_match_encoding=None,
-        empty_input_encoding=None,
     )
     best = guesses[0]["encoding"]
     if best in UNICODE:

@@ -7,6 +7,8 @@ from resources.drops.readers.rows import MAX_ROW_BYTES, TOO_LARGE, Reject, Row, 
 from resources.drops.readers.settings import InputSettings
 from resources.drops.readers.source import Source
 
+SMALL = 1 << 16
+
 
 def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
     yield text_row(read_text(path, settings))
@@ -15,7 +17,8 @@ def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
 def read_text(path: Source, settings: InputSettings) -> str:
     with open_text(path, find_encoding(path, settings)) as stream:
         stream.reconfigure(newline=None)  # CRLF becomes LF
-        return stream.read(MAX_ROW_BYTES + 1)
+        text = stream.read(SMALL)  # Asking for 64 MiB at once would allocate them for every file.
+        return text + stream.read(MAX_ROW_BYTES) if len(text) == SMALL else text
 
 
 def text_row(text: str) -> Row | Reject:

@@ -33,8 +33,18 @@ needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs ../shared
 
 def test_names_tell_what_is_read():
     rows = ["a.JSONL", "c4.00-of-01.json.gz", "a.jsonl.zstd", "a.warc.wet.gz", "a.snappy.parquet"]
-    documents = ["a.txt", "dir/A.MD", "a.txt.gz"]
-    others = ["a.gz", "a.pdf", "jsonl", "a.tar.gz", "a.jsonl.tmp", "a.csv/b", ""]
+    documents = ["a.txt", "dir/A.MD", "a.txt.gz", "a.PY", "lib/a.d.ts", "src/Makefile"]
+    others = [
+        "a.gz",
+        "a.pdf",
+        "jsonl",
+        "a.tar.gz",
+        "a.jsonl.tmp",
+        "a.csv/b",
+        "a.py.gz",
+        "a.html",
+        "",
+    ]
     names = rows + documents + others
     assert list(filter(is_readable, names)) == rows + documents
     assert list(filter(is_one_document, names)) == documents

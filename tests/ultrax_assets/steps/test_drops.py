@@ -157,6 +157,19 @@ def test_small_text_files_share_a_shard_and_an_empty_one_is_a_reject(empty):
     assert len(list(empty.root.glob("shards/documents/*"))) == 1
 
 
+def test_source_files_come_through_whole_and_are_found_by_their_path(empty):
+    text = "404 Not Found\nThe page could not be found."  # The refiner removes this as a page.
+    (empty.drops / "src").mkdir(parents=True)
+    for name in ("package.json", "src/a.sh", "src/b.txt", "src/c.sh"):
+        (empty.drops / name).write_text(text)
+    read(empty)
+    query = (
+        "SELECT source_id, outcome FROM documents JOIN refined USING (doc_id) ORDER BY source_file"
+    )
+    assert empty.rows(query) == [("src/a.sh", "kept"), (None, "removed"), ("src/c.sh", "kept")]
+    assert not read(empty, "input.source_files=always").built
+
+
 def test_huge_documents_pass_through_every_stage(empty):
     sentence = "A plain sentence, which goes on. "
     write_rows(empty.drops / "a.jsonl", [sentence * 310_000, "It is one short line.\n" * 500_000])

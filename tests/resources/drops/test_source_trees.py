@@ -1,0 +1,117 @@
+"""Which files of a repository or a data set are read, on a disk and in a listing alike."""
+
+import pytest
+
+from resources.drops import listing
+from resources.drops.readers import InputSettings, source
+from resources.drops.remote import RemoteFile
+
+ROWS = '{"text": "One."}\n{"text": "Two."}\n'
+CODE = "x = 1\n" * 50
+SCRIPTS = dict.fromkeys([f"scripts/step_{number}.py" for number in range(20)], CODE)
+READ = {"index.js": CODE, "src/app.ts": CODE, "src/Makefile": CODE, "docs/guide.md": "Words."}
+REPOSITORY = READ | {
+    ".git/HEAD": "ref",
+    "README.md": "Read me. " * 500,
+    "package.json": '{"name": "app"}',
+    "requirements.txt": "numpy",
+    "yarn.lock": "",
+    "logo.png": "",
+    "data/countries.csv": "code,name\nfr,France\nde,Germany\n",
+    "locales/en.json": '{"text": "Hello"}',
+    "src/words/list.jsonl": ROWS,
+    "test/rows.jsonl": ROWS,
+    "tests/fixtures/rows.csv": "text\nOne.\nTwo.\n",
+    "tests/fixtures/expected.txt": "One.",
+    "node_modules/left/index.js": CODE,
+    "node_modules/left/train.jsonl": ROWS,
+}
+
+
+@pytest.fixture(params=["disk", "listing"])
+def find(request, tmp_path, monkeypatch):
+    """Writes files below `drops/`, and gives the paths that are read and those that are named."""
+
+    def write_and_find(files, below="", **settings):
+        root = place = tmp_path / "drops"
+        listed = {}
+        for name, content in sorted(files.items()):
+            (path := root / below / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content)
+            listed[str(path.relative_to(root))] = RemoteFile(str(path), len(content), "etag:1", 0)
+        if request.param == "listing":
+            place = "s3://bucket/drops"
+            monkeypatch.setattr(listing, "list_files", lambda url: listed)
+            monkeypatch.setattr(source, "open_remote", lambda file: open(file.url, "rb", 0))  # noqa: SIM115
+        read, unread = set(), set()
+        for drop in listing.find_drops(place, tmp_path / "store", InputSettings(**settings)):
+            folder = "" if drop.name in ("drops", below) else f"{drop.name}/"
+            read |= {folder + file.name for file in drop.files}
+            unread |= {folder + name for name in drop.unread}
+        return read, unread
+
+    return write_and_find
+
+
+@pytest.mark.parametrize("below", ["", "repo"])
+def test_a_repository_gives_its_code_and_names_the_rest(find, below):
+    read, unread = find(REPOSITORY, below)
+    assert read == set(READ)
+    others = {name for name in REPOSITORY if not name.startswith((".git", "node_modules"))}
+    assert unread == others - read | {"node_modules/"}
+
+
+@pytest.mark.parametrize("below", ["", "set"])
+@pytest.mark.parametrize("marker", ["README.md", ".git/HEAD", "pyproject.toml"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"train.jsonl": ROWS},
+        {"data/en/0000.parquet": "PAR1"},
+        {"reviews.csv": "text\nOne.\nTwo.\n"},
+        {"articles.json": ROWS},
+        {"train.csv": "question,answer\n"},
+        {"books/one.txt": "Words. " * 2000},
+    ],
+    ids=lambda data: next(iter(data)),
+)
+def test_a_data_sets_scripts_are_named_and_its_data_is_read(find, data, marker, below):
+    scripts = SCRIPTS | {"load.py": CODE, "data/fetch.sh": CODE}
+    read, unread = find(data | scripts | {marker: ""}, below)
+    assert read == set(data)
+    assert unread >= set(scripts)
+
+
+def test_code_and_data_are_read_side_by_side(find):
+    files = {"web/a.jsonl": ROWS, "code/a.py": CODE, "code/tests/a.json": "{}", "fetch.sh": CODE}
+    assert find(files) == ({"web/a.jsonl", "code/a.py"}, {"code/tests/a.json", "fetch.sh"})
+
+
+def test_the_setting_overrides_the_choice(find):
+    files = {"a/train.jsonl": ROWS, "a/load.py": CODE, "b/main.go": CODE, "c/x.jsonl": ROWS}
+    assert find(files, source_files="never")[0] == {"a/train.jsonl", "c/x.jsonl"}
+    assert find(files, source_files="always")[0] == {"a/load.py", "b/main.go", "c/x.jsonl"}
+
+
+@pytest.mark.parametrize(("link", "fails"), [("old.py", False), ("train.jsonl", True)])
+def test_a_broken_link_fails_a_data_set_but_no_source_tree(tmp_path, link, fails):
+    (tmp_path / "main.py").write_text(CODE)
+    (tmp_path / link).symlink_to("nowhere")
+    (drop,) = listing.find_drops(tmp_path, tmp_path / "store")
+    assert (bool(drop.errors), link in drop.unread) == (fails, not fails)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "outcome"),
+    [
+        ("a.c", "/* Größe für alle */\r\n\tint a;\r\n".encode("latin-1"), None),
+        ("a.ps1", "/* Größe für alle */\n\tint a;\n".encode("utf-16"), None),
+        ("__init__.py", b"", "text is empty"),
+        ("video.ts", b"G@\0\x10\0\0\xb0\r" + b"\xff" * 180, "binary content"),
+        ("cut.ts", b"\xff\xfea\0b", "binary content"),
+        ("a.min.js", b"f()", "minified code"),
+        ("bundle.js", b"/* MIT */\n" + b"f();" * 500, "minified code"),
+    ],
+)
+def test_a_source_file_is_one_document_or_one_reject(outcomes, name, content, outcome):
+    assert outcomes(name, content) == [outcome or "/* Größe für alle */\n\tint a;\n"]
