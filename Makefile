@@ -49,5 +49,8 @@ bench: $(INSTALLED) .venv-peers/installed
 	$(BIN)/python benchmarks/codebook.py $(DATA)
 	$(BIN)/python benchmarks/refinement.py $(DATA)
 	$(BIN)/python benchmarks/programs.py $(DATA)/pairs
+	$(BIN)/python benchmarks/masking.py $(DATA)
+	$(BIN)/python benchmarks/labels.py $(DATA)
+	$(BIN)/python benchmarks/curation.py $(DATA)
 	$(BIN)/python benchmarks/buckets.py $(DATA)
 	$(BIN)/python benchmarks/whole_job.py $(DATA)

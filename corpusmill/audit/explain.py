@@ -22,6 +22,7 @@ from io_managers.errors import SettingsError
 from io_managers.records import Node, Version
 from io_managers.store import Store
 from io_managers.tables import CODE
+from resources.privacy.masks import Masks
 from resources.progress import log
 from resources.steps.context import Context
 from ultrax_assets.programs.edits import differing_words
@@ -156,7 +157,7 @@ def _document(store: Store, place: Place) -> Facts:
                 editor.partition(":")[0]
                 for editor in place.steps["refined_corpus"].recipe.get("editors", [])
             ],
-            "masks": place.steps["refined_corpus"].recipe.get("privacy.mask", []),
+            "masks": sorted(Masks.of([place.steps["refined_corpus"]]).kinds),
             "outputs": written["outputs"],
             **{name: refined[name] for name in ("program", "skipped", "outcome", "tokens", "text")},
         },

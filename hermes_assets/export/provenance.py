@@ -9,6 +9,7 @@ import msgspec
 
 from io_managers.records import Version
 from io_managers.store import Store
+from resources.privacy.masks import Masks
 from resources.steps.ledger import masked, totals
 from resources.steps.previews import verbatim
 from resources.steps.set_aside import RULES, losses
@@ -81,7 +82,7 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
             f"| {RULES[rule]} | {documents:,} | {n:,} |" for rule, documents, n in lost
         ),
         masking=f"In the whole corpus, masking replaced {masked(total)}."
-        if "privacy.mask" in steps["refined_corpus"]
+        if Masks.of(lineage).kinds
         else "Nothing was masked.",
     )
     header = CARD_HEADER if (folder / "parquet").exists() else ""
@@ -100,9 +101,10 @@ def drops_of(folder: Path) -> set[str]:
 def _drop(store: Store, refined: Version, usual: object) -> dict[str, Any]:
     """A drop that can no longer be read stays as it was, and may have another `input`."""
     (raw,) = store.ancestors([refined], "raw_documents")
+    files = store.table(raw, "files").drop("drop_name")
     return {
         "name": raw.about["name"],
         "counts": {"tokens": 0, **raw.counts, "rejects": raw.rows("rejects"), **refined.counts},
         **({} if raw.recipe["input"] == usual else {"input": raw.recipe["input"]}),
-        "files": store.table(raw, "files").drop("drop_name").to_dicts(),
+        "files": files.with_columns(Masks.of([refined]).column(files["source_file"])).to_dicts(),
     }

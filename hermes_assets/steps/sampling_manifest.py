@@ -54,7 +54,7 @@ POOLS = Table(
 def draw_step(mixture: MixtureSettings, set_aside: SetAside) -> Step:
     always = ("tokens", "outer", "level", "min_pool", "mass", "keep_top", "draw", "max_repeats")
     own = mixture.deciding(*always, "seed", without=("formats",))
-    recipe = {EDITION: 1, **own, **set_aside.recipe}
+    recipe = {EDITION: 2, **own, **set_aside.recipe}
     weights = None if mixture.outer in NAMED_WEIGHTS else read_weights(mixture.outer)
     if weights:
         recipe["outer"] = f"file {key_of(weights.model_dump())}"

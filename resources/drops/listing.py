@@ -23,6 +23,7 @@ from resources.drops.source_trees import (
 
 PLAIN_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")
 GIT = {".git", ".gitignore"}
+DATA_ONLY = InputSettings(source_files="never")
 
 
 @dataclass(frozen=True)
@@ -98,12 +99,9 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def find_drops(
-    source: str | Path, store: Path, settings: InputSettings | None = None
-) -> list[Drop]:
+def find_drops(source: str | Path, store: Path, settings: InputSettings = DATA_ONLY) -> list[Drop]:
     """One drop for each subfolder, and one for the files beside them. Some may hold no file."""
     folders = _listed(str(source)) if is_url(str(source)) else _walked(Path(source), store)
-    settings = settings or InputSettings()
     if settings.source_files == "never" or not any(folder.has_code for folder in folders):
         return [_as_data_set(folder) for folder in folders]
     top = next((folder for folder in folders if not folder.name), _Folder(Drop("")))

@@ -10,6 +10,7 @@ from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.compute.pieces import Compute, ComputeSettings
 from resources.drops.listing import Drop, find_drops
+from resources.drops.readers import InputSettings
 from resources.drops.remote import checked_url, is_url
 from resources.models.hub import Model, resolve
 from resources.models.token_counts import TOKENIZER_FILE
@@ -34,6 +35,7 @@ TOKENIZER = Setting(
 )
 COMPUTE = Setting("compute", ComputeSettings())
 MIXTURE_NAMES: Setting[Mapping[str, object]] = Setting("mixtures", {})
+_INPUT = Setting("input", InputSettings())
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Context:
         """All that the source holds now, folders without a readable file too."""
         source = self[DROPS]
         try:
-            return find_drops(source, self.store.root) if source else []
+            return find_drops(source, self.store.root, self[_INPUT]) if source else []
         except OSError as error:
             raise SettingsError(f"Cannot read {source}: {error.strerror}") from error
 

@@ -97,7 +97,7 @@ def test_the_setting_overrides_the_choice(find):
 def test_a_broken_link_fails_a_data_set_but_no_source_tree(tmp_path, link, fails):
     (tmp_path / "main.py").write_text(CODE)
     (tmp_path / link).symlink_to("nowhere")
-    (drop,) = listing.find_drops(tmp_path, tmp_path / "store")
+    (drop,) = listing.find_drops(tmp_path, tmp_path / "store", InputSettings())
     assert (bool(drop.errors), link in drop.unread) == (fails, not fails)
 
 

@@ -168,6 +168,8 @@ def test_source_files_come_through_whole_and_are_found_by_their_path(empty):
     )
     assert empty.rows(query) == [("src/a.sh", "kept"), (None, "removed"), ("src/c.sh", "kept")]
     assert not read(empty, "input.source_files=always").built
+    read(empty, "input.source_files=never")
+    assert empty.rows("SELECT source_file FROM documents") == [("b.txt",)]
 
 
 def test_huge_documents_pass_through_every_stage(empty):

@@ -33,7 +33,7 @@ def test_no_masked_value_is_in_the_export_the_report_a_preview_or_a_log(empty):
         }
         for number, page in enumerate(pages)
     ]
-    write_rows(empty.drops / "a" / "x.jsonl", rows)
+    write_rows(empty.drops / "a" / f"{address}.jsonl", rows)
     (steps := empty.folder / "steps.py").write_text(STEPS)
     printed = empty.run(f"editors.a={steps}:no_rules")
 
@@ -52,7 +52,8 @@ def test_no_masked_value_is_in_the_export_the_report_a_preview_or_a_log(empty):
     for value in ("wimsey", rest[:8], lines[0][:12], lines[-2][-12:], "hunter1x"):
         assert value not in printed.out + printed.err + failed.err
         holders = {"/".join(file.split("/")[:2]) for file in empty.files_holding(value)}
-        assert holders <= {"shards/documents", "shards/refined"}, value
+        named = {"shards/files", "cache/drops"} if value in address else set()
+        assert holders <= {"shards/documents", "shards/refined", *named}, value
         assert not empty.value(f"SELECT count(*) FROM refined WHERE contains(text, '{value}')")
 
 
