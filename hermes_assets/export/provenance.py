@@ -79,7 +79,8 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
         **provenance | {name: verbatim(block).source for name, block in blocks.items()},
         corpus_tokens=total["tokens"],
         rules="\n".join(
-            f"| {RULES[rule]} | {documents:,} | {n:,} |" for rule, documents, n in lost
+            f"| {RULES[rule]} | {'' if count is None else f'{count:,}'} | {tokens:,} |"
+            for rule, count, tokens in lost
         ),
         masking=f"In the whole corpus, masking replaced {masked(total)}."
         if Masks.of(lineage).kinds

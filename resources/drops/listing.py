@@ -137,7 +137,7 @@ def _as_data_set(folder: _Folder) -> Drop:
 
 def _as_source_tree(folder: _Folder, place: str = "") -> Drop:
     """`place` is the folder's own path in the tree. An installed folder is named once, whole."""
-    drop, installed = folder.drop, {}
+    drop, installed = folder.drop, dict[str, None]()
     for file in folder.files:
         path = join(place, file.name)
         if found := INSTALLED.match(path):
