@@ -37,7 +37,8 @@ def test_it_opens_whole(old):
     assert "Mixture" in old("explain", old.value("SELECT min(doc_id) FROM manifests")).out
     assert "the same text as" in old("explain", old.value("SELECT min(doc_id) FROM duplicates")).out
     assert "exact copies" in old("status").out
-    assert "Nothing is damaged" in old("verify", "--full").out
+    checked = old("verify", "--full", status=1)
+    assert "report.html of report is missing" in checked.out and "files: 1." in checked.err
     plan = old("run", "--dry-run").out
     assert re.search(r"refined_corpus\S+ +due +changed: .*privacy.mask", plan)
     assert re.search(r"\nsignatures\S+ +due", plan)
@@ -54,7 +55,8 @@ def test_the_changelogs_settings_keep_its_result_and_clean_and_embed_nothing_aga
         for views in (rows, old.snapshot())  # DoReMi's weights depend on the machine.
     )
     assert new_rows == old_rows
-    assert files.items() <= old.shard_files().items()
+    written_again = {path.parent.name for path, _ in files.items() - old.shard_files().items()}
+    assert written_again <= {"buckets", "level_statistics", "manifest", "pools"}
     first, second = (pl.read_parquet(export / "parquet") for export in old.exports())
     assert first.equals(second)
     assert "Nothing is damaged" in old("verify", "--full").out

@@ -94,7 +94,7 @@ def test_ranks_and_reasons_agree_with_a_plain_ranking(varied):
 def test_removed_and_duplicate_documents_say_so(finished):
     removed = finished.value("SELECT min(doc_id) FROM refined WHERE outcome = 'removed'")
     assert "removed by refinement" in finished("explain", removed).out
-    copy, original = finished.rows("FROM duplicates")[0]
+    copy, original = finished.rows("SELECT doc_id, duplicate_of FROM duplicates")[0]
     told, own = (fates(finished, doc_id)["default"] for doc_id in (copy, original))
     assert (told["fate"], told["duplicate_of"]) == ("duplicate", original)
     assert (told["text_fate"], told["rank"]) == (own["fate"], own["rank"])

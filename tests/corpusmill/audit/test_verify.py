@@ -32,7 +32,8 @@ def one_of_each_kind(root):
 def test_a_whole_store_passes(finished):
     rows, vectors = (finished.value(f"SELECT count(*) FROM {v}") for v in ("refined", "codes"))
     out = finished("verify", "--full").out
-    assert f"3 ledgers, {rows} programs, {vectors} codes, 1 manifests, 1 exports" in out
+    assert f"3 ledgers, {rows} programs, {vectors} codes, {rows} signatures" in out
+    assert "duplicates, 1 manifests, 1 exports" in out
 
 
 @pytest.mark.parametrize("harm", [flip, lambda path: path.unlink()], ids=["flipped", "deleted"])
