@@ -44,7 +44,7 @@ def rensa(texts, folder):
 def decontamination(texts, folder):
     """The questions are indexed and numbers are kept, as it needs to catch them."""
     config = NGramsDecontConfig(norm_config=TextNormConfig(norm_numbers=False))
-    indexer = NGramsDecontIndexer.__new__(NGramsDecontIndexer)  # Its own start needs lighteval.
+    indexer = object.__new__(NGramsDecontIndexer)  # Its own start needs lighteval.
     step = NGramsDecontFilter(folder, config)
     vars(indexer).update(config=config, tokenizer=step.tokenizer, hash_func=step.hash_func)
     hashes = {h for text in column(sys.argv[3], "question") for h in indexer.compute_hashes(text)}

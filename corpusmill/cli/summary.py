@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from corpusmill.cli.terminal import print_table, say
 from corpusmill.engine import graph
@@ -11,6 +12,7 @@ from corpusmill.report.asset import FILE
 from hermes_assets.steps.pool_diagnostics import Diagnosis, codebook_still_fits
 from hermes_assets.steps.prefix_buckets import Coverage
 from io_managers.records import Node, Version
+from resources.drops.readers import is_source_code
 from resources.models.frozen import model_id
 from resources.steps.context import Context
 from resources.steps.ledger import LEDGER, ledger, masked, totals
@@ -63,8 +65,12 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
     for key in published.drops.keys() - context.drops.keys():
         say(f"The source of {key} is gone. It stays until `corpusmill forget {key}`.", "yellow")
     unread = [f"{drop.name}/{file}" for drop in context.found for file in drop.unread]
-    if unread:
-        say(f"Not read, being of no known format: {_some(unread, all_drops)}", "yellow")
+    if scripts := list(filter(is_source_code, unread)):
+        why = "being scripts beside data (input.source_files=always reads them instead)"
+        say(f"Not read, {why}: {_some(scripts, all_drops)}", "yellow")
+    if others := list(filterfalse(is_source_code, unread)):
+        why = "being of no known format, or no corpus files"
+        say(f"Not read, {why}: {_some(others, all_drops)}", "yellow")
 
 
 def _print_mixture(context: Context, manifest: Version) -> None:

@@ -44,7 +44,7 @@ _EXAMPLES = re.compile(r"(^|/)(test|specs?|examples?|samples?|benchmarks?)/", re
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)[\w.-]*\.txt$")
 _DATA_FOLDER = re.compile(r"data|datasets?|corpus", re.IGNORECASE)
 _MAY_BE_ANYTHING = re.compile(r"(?!(.*/)?train\.).*\.(json|csv|tsv)(\.gz)?", re.IGNORECASE)
-_MOST_OPENED = 8
+_MOST_OPENED, _MANY_FILES = 8, 50
 
 
 class File(Protocol):
@@ -83,7 +83,8 @@ def holds_data(files: Mapping[str, File], is_clone: bool, settings: InputSetting
         if not (FIXTURES.search(path) or _REQUIREMENTS.search(path))
     }
     projects = {posixpath.dirname(p) for p in paths if MANIFEST.fullmatch(posixpath.basename(p))}
-    if is_clone and size(code) > size(others):
+    is_mostly_code = len(code) >= max(_MANY_FILES, len(others))
+    if (is_clone or is_mostly_code) and size(code) > size(others):
         projects.add("")
     outside = {path for path in code | others if projects.isdisjoint(_folders(path))}
     texts, scripts = outside & others, outside & code

@@ -92,7 +92,7 @@ def _aws_secrets(text: str) -> Iterator[Found]:
 
 def _passwords(text: str) -> Iterator[Found]:
     for match in _PASSWORD.finditer(text):
-        password = match[1] or match[2].rstrip(".,")
+        password = match[1].rstrip("\\") if match[1] else match[2].rstrip(".,")
         start = match.start(match.lastindex or 0)
         in_url = match[1] or "/" in before(text, start, 500).rpartition(" ")[2]
         if in_url and password and not _NO_PASSWORD.fullmatch(password[:200]):

@@ -82,6 +82,13 @@ def test_a_data_sets_scripts_are_named_and_its_data_is_read(find, data, marker, 
     assert unread >= set(scripts)
 
 
+@pytest.mark.parametrize("stray", ["lib/prices.json", "NOTES.txt"])
+def test_a_stray_file_does_not_turn_much_code_into_a_data_set(find, stray):
+    code = {f"lib/part_{number}.rb": CODE for number in range(60)}
+    assert find(code | {"lib/a/setup.py": CODE, stray: '{"a": 1}'}, "set")[0] >= set(code)
+    assert find(code | {"train.jsonl": ROWS}, "other")[1] >= set(code)
+
+
 def test_code_and_data_are_read_side_by_side(find):
     files = {"web/a.jsonl": ROWS, "code/a.py": CODE, "code/tests/a.json": "{}", "fetch.sh": CODE}
     assert find(files) == ({"web/a.jsonl", "code/a.py"}, {"code/tests/a.json", "fetch.sh"})

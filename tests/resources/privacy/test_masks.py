@@ -24,6 +24,7 @@ LOOK_ALIKES = [
     "@app.route\n@pytest.mark.skip\ny = a@b.T + x@self.fc + q@k.to(device) + X@pca.components_",
     "logo@2x.png, icon@3x.ai, follow @ann@mastodon.social or https://medium.com/@ann.me",
     "postgres://u:${PASSWORD}@db.acme.com x://u:<pw>@h x://u:{{ pw }}@h x://user:password@acme.com",
+    "https://$user:$password\\@localhost",
     "http://acme.com:8080/a@b, https://acme.com/?password=$PASS, ann@example.com",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, doi:10.1016/j.cell.2019.05.031",
     "version 45.113.2.77, Chrome/96.0.46.110, section 3.2.1.4, 1.3.6.1.4.1.311, 2001:12:30",
