@@ -14,7 +14,7 @@ from io_managers.definitions import DROPS, IO_MANAGER_KEY, MIXTURES
 from io_managers.errors import MillError, plain_message
 from io_managers.records import Node, Version
 from io_managers.store import Store
-from resources.privacy.masks import EVERY_KIND, IN_MESSAGES
+from resources.privacy.masks import EVERY_KIND, masked_message
 from resources.progress import log
 from resources.steps.asset import MOST_OFFENDERS, Asset, Markdown
 from resources.steps.context import Scope
@@ -136,7 +136,7 @@ def _check(
         key = dg.AssetCheckKey(dg.AssetKey(asset.name), check.__name__)
         if key in context.selected_asset_check_keys:
             passed, message, offenders = check(store, version)
-            message = IN_MESSAGES.text(message)
+            message = masked_message(message)
             if not passed:
                 log.warning("%s: %s", version.node, message)
             listed = dg.MetadataValue.json(list(offenders[:MOST_OFFENDERS]))
@@ -154,7 +154,7 @@ class _Forward(logging.Handler):
         self.target = target
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.target.log(record.levelno, IN_MESSAGES.text(record.getMessage()))
+        self.target.log(record.levelno, masked_message(record.getMessage()))
 
 
 @contextmanager
@@ -168,7 +168,7 @@ def reporting_to(target: logging.Logger) -> Iterator[None]:
         yield
     except Exception as error:
         if message := plain_message(error):
-            raise dg.Failure(IN_MESSAGES.text(message), allow_retries=False) from None
+            raise dg.Failure(masked_message(message), allow_retries=False) from None
         trace, quoted = EVERY_KIND.counted("".join(traceback.format_exception(error)))
         if quoted:
             raise dg.Failure(trace, allow_retries=False) from None

@@ -1,5 +1,6 @@
 """How settings are declared."""
 
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +41,11 @@ class Setting(Generic[Value]):
 
 
 def existing_path(value: str, base: Path) -> str:
-    path = base / Path(value).expanduser()
-    return str(path.resolve()) if value and path.exists() else value
+    """A link to a file keeps its name, which tells its format. The hub's cache has such links."""
+    path = base / os.path.expanduser(value)  # Path's own raises for an unknown user.
+    if not (value and path.exists()):
+        return value
+    return str(path.parent.resolve() / path.name if path.is_file() else path.resolve())
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,15 @@ def secrets(random):
         "jwt": ("ey" + "J", ".eyJ".join([chars(random, 33), chars(random, 60)])),
     }
     found = {name: (prefix + rest, [rest]) for name, (prefix, rest) in tokens.items()}
+    prefix, rest = tokens["anthropic"]
+    found["after an escape"] = f"key\\u003d{prefix}{rest}", [rest]
+    found["in markdown"] = "".join(tokens["github"]).replace("_", "\\_"), [tokens["github"][1]]
+    found["as a user"] = f"https://{(old := chars(random, 40, HEX))}@github.com/a/b", [old]
     password = chars(random, 6) + "7!" + chars(random, 6)
     for name, text in {
         "url": f"postgres://admin:{password}@db.internal:5432/shop",
+        "url with a slash": f"postgres://app:a/{password}@db/shop?as=me@home",
+        "escaped query": f"https://acme.com/?user=root\\u0026password={password}",
         "url without a user": f"redis://:{password}@10.0.0.7",
         "query": f"jdbc:mysql://db/shop?user=root&password={password}&ssl=1",
         "url and again": f"DB_PASS={password}\nDB=mysql://root:{password}@db",
@@ -67,6 +73,10 @@ def secrets(random):
         "without its start": whole.partition("\n")[2],
     }.items():
         found[name] = text, [line for line in lines if len(line) > 4]
+    found["encoded"] = (
+        f"tls.key: {(text := base64.b64encode(whole.encode()).decode())}",
+        [text[60:]],
+    )
     found["cut short"] = whole[:116] + "...", [lines[0], *lines[1:2]]
     return found
 
@@ -85,6 +95,13 @@ def addresses(random):
         "escaped": '"Hi\\n{}@{}.io"',
         "entity": "{}&#64;{}.photography",
         "spelled": "{} [at] {} [dot] edu",
+        "after a url": "网址:http://acme.cn,邮箱:{}@{}.cn",
+        "in a table": "|https://acme.com|{}@{}.com|",
+        "after a link": "[Site](https://acme.com)[mail](mailto:{}@{}.com)",
+        "in bold": "__{}@{}.de__",
+        "escaped underscore": "{}\\_roe@{}.com",
+        "authors": "{{{}, bob}}@cs.{}.edu",
+        "like numpy": "{}@np.{}.edu.sg",
         "with a password": "{}@{}.com:letmein",
     }
     return {form: (text.format(name, host), [name, host]) for form, text in forms.items()}

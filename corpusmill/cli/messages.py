@@ -8,6 +8,9 @@ from resources.progress import log, stderr
 
 
 def _print(text: str, style: str) -> None:
+    from resources.privacy.masks import masked_message
+
+    text = masked_message(text)
     stderr.print(printable(text), style=style, markup=False, highlight=False, soft_wrap=True)
 
 

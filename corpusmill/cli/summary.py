@@ -14,6 +14,7 @@ from hermes_assets.steps.prefix_buckets import Coverage
 from io_managers.records import Node, Version
 from resources.drops.readers import is_source_code
 from resources.models.frozen import model_id
+from resources.privacy.masks import masked_message
 from resources.steps.context import Context
 from resources.steps.ledger import LEDGER, ledger, masked, totals
 from resources.steps.set_aside import RULES, losses
@@ -64,7 +65,7 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
         say('Why rows were rejected: corpusmill sql "FROM rejects"')
     for key in published.drops.keys() - context.drops.keys():
         say(f"The source of {key} is gone. It stays until `corpusmill forget {key}`.", "yellow")
-    unread = [f"{drop.name}/{file}" for drop in context.found for file in drop.unread]
+    unread = [masked_message(f"{d.name}/{file}") for d in context.found for file in d.unread]
     if scripts := list(filter(is_source_code, unread)):
         why = "being scripts beside data (input.source_files=always reads them instead)"
         say(f"Not read, {why}: {_some(scripts, all_drops)}", "yellow")

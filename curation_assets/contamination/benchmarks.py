@@ -49,7 +49,15 @@ def _files(path: str, store: Store) -> list[SourceFile]:
         raise SettingsError(f"Setting set_aside.benchmarks: {path}: {error}")
     if not (files := [file for drop in drops for file in drop.files]):
         raise SettingsError(f"Setting set_aside.benchmarks: {path} has no file of a known format.")
+    _warn_of(path, tuple(name for drop in drops for name in drop.unread))
     return files
+
+
+@lru_cache
+def _warn_of(path: str, unread: tuple[str, ...]) -> None:
+    if unread:
+        names = ", ".join(unread[:5]) + ", …" * (len(unread) > 5)
+        log.warning(f"{path} has files of no known format. Their items are not looked for: {names}")
 
 
 @lru_cache(maxsize=4096)

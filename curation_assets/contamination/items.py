@@ -9,7 +9,7 @@ import msgspec
 from io_managers.errors import MillError, SettingsError
 from resources.drops.listing import SourceFile
 from resources.drops.readers import InputSettings, Reject, is_one_document, read_rows
-from resources.drops.readers.fields import WHOLE_ROW
+from resources.drops.readers.fields import WHOLE_ROW, distinct
 
 QUESTION = re.compile(
     r"(question|problem|prompt|query|input|instruction|text|ctx|goal|sentence|premise)s?"
@@ -30,25 +30,35 @@ class Item(NamedTuple):
 
 def read_items(file: SourceFile) -> Iterator[Item]:
     """A text file has an item on each line. A bad row is an error, since its item could leak."""
+    names: dict[str, str] = {}
     try:
-        for row in read_rows(file.path, InputSettings(text_column=WHOLE_ROW)):
+        for place, row in enumerate(read_rows(file.path, InputSettings(text_column=WHOLE_ROW))):
             if isinstance(row, Reject):
                 raise MillError(f"row {row.number}: {row.reason}")
             if is_one_document(file.name):
                 lines = enumerate(row.text.split("\n"), 1)
                 yield from (Item(number, line, [], []) for number, line in lines if line.strip())
+                continue
+            fields = msgspec.json.decode(row.metadata, type=dict)
+            if not place and _is_header(fields):
+                names = dict(zip(fields, distinct(list(fields.values())), strict=True))
             else:
-                yield from _items(row.number, msgspec.json.decode(row.metadata, type=dict))
+                yield from _items(row.number, {names.get(k) or k: v for k, v in fields.items()})
     except (MillError, msgspec.DecodeError) as error:
         raise SettingsError(f"Setting set_aside.benchmarks: {file.name}: {error}") from error
 
 
+def _is_header(fields: dict[str, Any]) -> bool:
+    """The reader only numbers a table's columns. Their names may be in the first row."""
+    return "column 1" in fields and any(QUESTION.fullmatch(str(cell)) for cell in fields.values())
+
+
 def _items(row: int, fields: dict[str, Any]) -> Iterator[Item]:
-    """The row, and each further item that a list in it holds, as in BIG-bench or SQuAD."""
+    """The row, and each further item that it holds, as in BIG-bench, SQuAD or PubMedQA."""
     inner: list[dict[str, Any]] = []
     leaves = list(_leaves(fields, "", False, inner))
     plain = [(key, text) for key, text, is_listed in leaves if not is_listed and text.strip()]
-    listed = [text for _, text, is_listed in leaves if is_listed]
+    listed = [text for key, text, is_listed in leaves if is_listed and key != "label"]
     named = [place for place, (key, _) in enumerate(plain) if QUESTION.fullmatch(key)]
     long = [place for place, (_, text) in enumerate(plain) if len(text) >= SHORT]
     named.sort(key=lambda place: "question" not in plain[place][0].lower())
@@ -66,7 +76,8 @@ def _leaves(
 ) -> Iterator[tuple[str, str, bool]]:
     """Each string, and each number of a list, with its key and whether it stands in a list."""
     if isinstance(value, dict):
-        if is_listed and any(QUESTION.fullmatch(name) and name != "text" for name in value):
+        is_inner = is_listed or (key and not QUESTION.fullmatch(key))
+        if is_inner and any(QUESTION.fullmatch(name) and name != "text" for name in value):
             inner.append(value)
             return
         for name, part in value.items():

@@ -1,14 +1,14 @@
 -- A page matches a passage when it holds half of its runs, or $most of them. A run that $many pages
--- hold is a stock phrase, and does not count. Pages that quote a whole question always match, and
--- make nothing a stock phrase: a test question is no less one for being popular.
+-- hold is a stock phrase, and does not count. Pages that quote nine tenths of a question always
+-- match, and make nothing a stock phrase: a test question is no less one for being popular.
 WITH hits AS MATERIALIZED (
     SELECT DISTINCT text_hash, run FROM benchmark_runs
 ),
 quoting AS MATERIALIZED (
     SELECT text_hash, passage, count(*) AS found
     FROM hits JOIN runs USING (run) JOIN passages USING (passage)
-    WHERE is_question AND size >= $least
-    GROUP BY text_hash, passage, size HAVING found = size
+    WHERE is_question AND size >= $quoted
+    GROUP BY text_hash, passage, size HAVING found >= 0.9 * size
 ),
 telling AS MATERIALIZED (
     FROM runs ANTI JOIN (

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from curation_assets.contamination.items import Item
+from curation_assets.contamination.items import SHORT, Item
 from curation_assets.words import Hashes, Ints, split
 from resources.compute.duck import Connection, sql_beside
 
 RUN = 8
 LEAST_RUNS = 6  # They make 13 words in a row. Only a question may be shorter.
 MOST_RUNS = 50
+QUOTED_RUNS = 3  # A shorter question that many pages hold is a stock phrase.
 MANY_ITEMS, MANY_PAGES, MANY_PAGES_SHARE = 3, 5, 1e-5
 SHOWN_CHARACTERS = 1000
 PASSAGES = {
@@ -63,7 +64,10 @@ def _passages(items: Sequence[Item]) -> Iterator[tuple[int, int, int, bool, str]
         yield *place, True, question
         if choices:
             yield *place, True, "\n".join([question, *choices])
-        yield from ((*place, False, text) for text in others)
+            numbered = (f"{n}. {choice}" for n, choice in enumerate(choices, 1))
+            yield *place, True, "\n".join([question, *numbered])
+        # In a script without spaces, 13 of our words may be one name.
+        yield from ((*place, False, text) for text in others if len(text) >= SHORT)
 
 
 def _runs(texts: Iterable[str]) -> Iterator[tuple[Hashes, Ints]]:
@@ -104,5 +108,5 @@ def decide(db: Connection, index: Index, pages: int) -> pl.DataFrame:
     db.register("passages", index.passages)
     db.register("runs", index.runs)
     many = max(MANY_PAGES, MANY_PAGES_SHARE * pages)
-    limits = {"least": LEAST_RUNS, "most": MOST_RUNS, "many": many}
+    limits = {"least": LEAST_RUNS, "most": MOST_RUNS, "quoted": QUOTED_RUNS, "many": many}
     return pl.DataFrame(db.sql(sql_beside(__file__, "matches"), params=limits).pl())

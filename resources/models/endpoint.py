@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, PositiveInt, ValidationError, field_valid
 
 from io_managers.errors import MillError, SettingsError, first_line
 from resources.models.chat import Chat, Reply
-from resources.privacy.masks import IN_MESSAGES
+from resources.privacy.masks import masked_message
 from resources.section import Section
 
 if TYPE_CHECKING:
@@ -178,7 +178,7 @@ def _client(settings: EndpointSettings) -> Iterator["openai.OpenAI"]:
     except openai.APIError as error:
         problem = _problem(settings, error)
         problem = problem.replace(key, "***") if key else problem
-        raise MillError(f"The server at {url} {IN_MESSAGES.text(problem)[:500]}") from None
+        raise MillError(f"The server at {url} {masked_message(problem)[:500]}") from None
 
 
 def _problem(settings: EndpointSettings, error: "openai.APIError") -> str:

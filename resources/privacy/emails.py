@@ -19,6 +19,7 @@ DUMMIES = [
 ]
 ENDINGS = {*tld_set, *(ending.encode().decode("idna") for ending in tld_set if "--" in ending)}
 """The top-level domains. They tell an address from `logo@2x.png` and `x@layer.weight`."""
+ENDINGS -= {"data", "java", "mov", "zip"}  # These end the names of fields and files far more often.
 
 AT = r"@|\uff20|%40|%2540|&#0*64;|&#x40;|&commat;|\\u0040|[\[({](?:at|AT|At)[\])}]"
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u11ff\u1780-\u17ff\u2e80-\ud7ff\uf900-\uffef"
@@ -29,7 +30,8 @@ _LABEL = rf"(?:{_LETTER}|-){{1,63}}+|[^\W\x00-\u0dff]{{1,10}}+"
 
 _AT = re.compile(AT)
 _LOCAL_BACKWARDS = re.compile(
-    rf"(?:{_LETTER}|[_+%-]|\.(?!\.)|['\u2019](?=[oOdD]\b)| ?[\])]tod[\[(] ?)++"
+    r"\}[\w. -]++(?:,[\w. -]++)+\{"  # As papers list their authors.
+    rf"|(?:{_LETTER}|_\\|[_+%-]|\.(?!\.)|['\u2019](?=[oOdD]\b)| ?[\])]tod[\[(] ?)++"
     r"|[^\W\x00-\u0dff]{1,3}"
 )
 _ESCAPES = re.compile(r".*%(?!2[BDEbde]|5[Ff])(?:25)?[0-7][0-9A-Fa-f]")
@@ -38,15 +40,15 @@ _LABELS = re.compile(rf"({_DOT})?({_LABEL})")
 _RUN_ON = re.compile(
     r"(?:[a-z]{2,}|COM|ORG|NET|EDU|GOV)(?=[A-Z0-9\x80-\U0010ffff-])|com|org|net|edu|gov|de(?=...)"
 )
-_NO_MAIL_DOMAIN = re.compile(
-    r"(?:.*\.)?example\.(?:com|org|net)\b|v?\d+\.\d|\d+x\.|(?:self|np|jnp|torch|tf)\."
-)
-_AUTHORITY = re.compile(r":\\?/\\?/[^\s/?#\"'<>,]*$")
+_NO_MAIL_DOMAIN = re.compile(r"(?:.*\.)?example\.(?:com|org|net)\b|v?\d+\.\d|\d+x\.")
+_USUAL_DOMAIN = re.compile(r".*(?:-.*|\.(?:com|org|net|edu|gov)(?:\...)?|\.(?:co|ac)\...)")
+_EXPRESSION = re.compile(r".@.\.|.*@(?:self|np|jnp|torch|tf)\.|(?:this|super|return)@")
+_AUTHORITY = re.compile(r":\\?/\\?/(?:[\w.%+@$-]*:[^\s/?#\"'<>,|]*)?$", re.ASCII)
 _HAS_PASSWORD = re.compile(r":[^\s/]{1,200}@")
 _LOGIN = re.compile(r"\b(?:ssh|sftp|mosh|ssh-copy-id)(?: +-\w+(?: +[^\s-]\S*)?)* +$")
 _COPY = re.compile(r"\b(?:scp|rsync) ")
 _PATH = re.compile(r":[~/]|:[\w.-]{1,80}(?:/|\.git\b)")
-_IN_CODE = re.compile(r"[a-z]{1,20}_|[a-z]{0,20}(?:_\w|\(\)|\([\w.]{1,30}[),])")
+_IN_CODE = re.compile(r"[a-z]{1,20}_|[a-z]{0,20}(?:_[^\W_]|\(\)|\([\w.]{1,30}[),])")
 
 
 def _find(text: str) -> Iterator[Found]:
@@ -100,11 +102,11 @@ def _looks_alike(text: str, start: int, end: int, local: str, domain: str, plain
     line = before(text, start, 200)
     if plain and "//" in line.replace("\\", "") and _AUTHORITY.search(line):
         return not (_HAS_PASSWORD.match(text, end) or line.endswith("mailto://"))
-    is_product = len(local) == 1 == domain.index(".") or _IN_CODE.match(text, end)
-    is_usual = domain.endswith((".com", ".org", ".net")) and not text[end : end + 1].islower()
+    is_code = _EXPRESSION.match(f"{local}@{domain}") or _IN_CODE.match(text, end)
+    is_usual = _USUAL_DOMAIN.fullmatch(domain) and not text[end : end + 1].islower()
     return bool(
-        (is_product and not is_usual)
-        or local == "git"
+        (is_code and not is_usual)
+        or (local == "git" and not text.startswith(">", end))
         or line.lower().endswith(("message-id: <", "in-reply-to: <"))
         or (line.endswith("@") and not line[-2:-1].isalnum())
         or ("-" in local and domain in ("openssh.com", "libssh.org"))

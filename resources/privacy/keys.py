@@ -1,13 +1,14 @@
 """Private keys: the lines of base64 beside a BEGIN or END line, however they are quoted."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from itertools import pairwise
 
 from resources.privacy.found import Found
 
 DUMMY = "EXAMPLEKEY"
-HINT = r"PRIVATE KEY|Private-Lines: "
+HINT = r"PRIVATE KEY|Private-Lines: |LS0tLS1CRUdJTi"
 LONGEST_HEADER, LONGEST_GAP, LONGEST_TAIL = 300, 64, 150
 
 _MARKER = re.compile(
@@ -16,10 +17,15 @@ _MARKER = re.compile(
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\/|\\u003[dD])"
 _BREAK = r"\\+[nr]|<br ?/?>|&#\w{1,4};|%0[AD]"
 _RUN = re.compile(rf"{_BREAK}|({_BASE64}++)")
+_ENCODED = re.compile(r"(?=LS0tLS1CRUdJTi)((?:[A-Za-z0-9+/]{4})++)[A-Za-z0-9+/=]*")
+"""A whole PEM file in base64, as Kubernetes keeps them."""
 _DER = ("MII", "MIG", "MHc", "MHQ", "MC4", "MEE", "b3Bl")
 
 
 def private_keys(text: str) -> Iterator[Found]:
+    for match in _ENCODED.finditer(text) if "LS0tLS1CRUdJTi" in text else ():
+        if b"PRIVATE KEY" in b64decode(match[1]):
+            yield Found(*match.span(), DUMMY)
     if "PRIVATE KEY" not in text and "Private-Lines: " not in text:
         return
     for left, right in pairwise([None, *_MARKER.finditer(text), None]):

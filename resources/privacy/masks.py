@@ -97,8 +97,12 @@ class Masks:
 
 EVERY_KIND = Masks(tuple(DETECTORS))
 """For previews and quoted documents, whatever the settings: Dagster's log outlives those."""
-IN_MESSAGES = Masks(("email", "secret"))
-"""For our own messages, whose numbers are counts and the addresses of servers."""
+
+
+def masked_message(text: str) -> str:
+    """For our own messages, whose numbers are counts and the addresses of servers."""
+    masked = Masks(("email", "secret")).text(text)
+    return text if masked == text else f"{masked} (with private values masked)"
 
 
 def _disjoint(values: list[Value]) -> list[Value]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from resources.privacy import keys
 from resources.privacy.found import Detector, Found, before
 
-_A, _B, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[0-9a-f]"
+_A, _B, _HEX = "[A-Za-z0-9]", r"(?:[A-Za-z0-9_-]|\\_)", "[0-9a-f]"
 TOKENS = {
     "AWS key id": ("(?:AKIA|ASIA|ABIA|ACCA)", "[A-Z0-9]{16}"),
     "GitHub": ("gh[pousr]_", f"{_A}{{30,}}"),
-    "GitHub, fine-grained": ("github_pat_", "[A-Za-z0-9_]{40,}"),
+    "GitHub, fine-grained": ("github_pat_", f"{_B}{{40,}}"),
+    "GitHub, older, in a URL": ("https://", f"{_HEX}{{40}}(?=[:@])"),
     "GitLab": ("gl(?:pat|dt|rt|ptt|cbt|oas|soat)-", rf"{_B}{{20,}}(?:\.[0-9a-z]{{2,9}}){{0,2}}"),
     "Slack": ("(?:xox[abeoprs]|xapp)-", "[0-9][A-Za-z0-9-]{15,}"),
     "Slack webhook": (r"hooks\.slack\.com\\?/[a-z]{8,9}\\?/", r"T[A-Za-z0-9/\\]{30,}"),
@@ -40,15 +41,20 @@ TOKENS = {
 """Patterns for the prefix, which stays, and for the rest."""
 LONGEST_DUMMY, MOST_REPEATED = 48, 16
 
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u00..))"
+_FORMS = [(prefix.replace("_", r"\\?_"), rest) for prefix, rest in TOKENS.values()]  # In Markdown
 _TOKEN = re.compile(
-    "{}(?:{})(?![A-Za-z0-9])".format(_START, "|".join(f"{p}({r})" for p, r in TOKENS.values()))
+    "{}(?:{})(?![A-Za-z0-9])".format(_START, "|".join(f"{p}({r})" for p, r in _FORMS))
 )
 _AWS_NAME = "(?i-u:secret[ _.-]?(?:access[ _.-]?)?key|aws[_.-]?secret)"
 _AWS_CUE = re.compile(_AWS_NAME.replace("-u", "") + "|(?:AKIA|ASIA)[A-Z0-9]{16}")
-_AWS_SECRET = re.compile(rf"{_START}(?<![/+])[A-Za-z0-9/+]{{40}}(?![A-Za-z0-9/+=])")
-_IN_AUTHORITY = r""":\\?/\\?/[^\s/:?#"'<>]{0,100}:([^\s/"'<>`]{1,200})@[\w\[$<{%-]"""
-_IN_QUERY = r"""[?&;](?:[Pp]ass(?:word|wd)|PASSWORD|pwd|PWD)=([^\s&;#"'<>`)\]\\]+)"""
+_AWS_SECRET = re.compile(rf"{_START}(?<![/+])(?:[A-Za-z0-9/+]|\\/){{40}}(?![A-Za-z0-9/+=])")
+_IN_AUTHORITY = (  # A password may hold a slash, unless what comes before it could be a port.
+    r":\\?/\\?/(?:[A-Za-z0-9_%+$!*~{}-]{0,100}:(?!\W*(?:\d*|(?i:\w*port)\W*)/)"
+    r"""|[A-Za-z0-9_.%+@$-]{1,100}:(?![^\s/@]*/))((?:[^\s"'<>`@]{0,100}/)??[^\s/"'<>`]{1,200})"""
+    r"@[\w\[$<{%-]"
+)
+_IN_QUERY = r"""(?:[?&;]|\\u0026)(?:[Pp]ass(?:word|wd)|PASSWORD|pwd|PWD)=([^\s&;#"'<>`)\]\\]+)"""
 _PASSWORD = re.compile(f"{_IN_AUTHORITY}|{_IN_QUERY}")
 _NO_PASSWORD = re.compile(
     r"\d{1,5}[?#,;|\\].*|.*(?:\$[{(]|\{.*\}|%\(|\.\.\.|…).*|\$[A-Za-z_]+|\$[A-Z0-9_]+|%[sdv]|%\w+%"
@@ -111,8 +117,8 @@ def _repeats(text: str, found: list[Found]) -> Iterator[Found]:
 _HINTS = [
     keys.HINT,
     _AWS_NAME,
-    r":\\?/\\?/[^ \n/:]*:[^ \n/]+@",
+    r":\\?/\\?/[^ \n/:]*:[^ \n]+@",
     _IN_QUERY.partition("=")[0] + "=",
-    *(prefix + re.sub(r"\{(\d+),\d+\}", r"{\1,}", rest) for prefix, rest in TOKENS.values()),
+    *(prefix + re.sub(r"(?<=\d,)\d+(?=\})|\(\?=.*", "", rest) for prefix, rest in _FORMS),
 ]
 SECRET = Detector("|".join(_HINTS), _find)

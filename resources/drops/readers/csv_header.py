@@ -57,7 +57,7 @@ def _without_header(start: str) -> Header:
         return sorted(map(len, islice(rows, SEARCHED_LINES))) or [1]
 
     middle = {d: (found := widths(d))[(len(found) - 1) // 2] for d in DELIMITERS}
-    delimiter = max(middle, key=middle.__getitem__)
+    delimiter = "\t" if middle["\t"] > 1 else max(middle, key=middle.__getitem__)
     names = [f"column {number + 1}" for number in range(widths(delimiter)[-1])]
     return Header(0, names, delimiter, False)
 

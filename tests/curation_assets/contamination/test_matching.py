@@ -62,11 +62,29 @@ def test_a_match_survives_case_quotes_and_line_breaks_and_not_other_numbers(tmp_
         {"question": {"stem": STEM, "choices": [{"text": c, "label": "A"} for c in CHOICES]}},
         {"Prompt": STEM, **dict(zip("ABCD", CHOICES, strict=True))},
         {"name": "a task", "examples": [{"input": STEM, "options": CHOICES}]},
+        {"7": {"QUESTION": WORKING}, "8": {"QUESTION": STEM, "options": CHOICES}},
     ],
 )
 def test_a_short_question_is_found_with_its_choices(tmp_path, item):
     listed = "".join(f"\n({letter}) {c}" for letter, c in zip("ABCD", CHOICES, strict=True))
-    assert holding(tmp_path, [item], planted(STEM + listed, STEM, CHOICES[0])) == [0]
+    numbered = "".join(f" {n}) {choice}" for n, choice in enumerate(CHOICES, 1))
+    texts = planted(STEM + listed, STEM + numbered, STEM, CHOICES[0])
+    assert holding(tmp_path, [item], texts) == [0, 1]
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_table_is_split_at_its_tabs_and_its_header_names_the_question(tmp_path, header):
+    question = "Of tin, iron, copper, lead, and zinc, which melts first?"
+    row = f"context\tquestion\n{WORKING}\t{question}" if header else f"{question}\ttin"
+    (file := tmp_path / "a.tsv").write_text(row)
+    assert list(matches(tmp_path, planted(*[question] * 6), file)) == list(range(6))
+
+
+def test_a_folders_unread_files_are_named(tmp_path, caplog):
+    write_rows(tmp_path / "suite" / "a.jsonl", [SUM])
+    (tmp_path / "suite" / "b.yaml").write_text(WORKING)
+    assert matches(tmp_path, [SUM], tmp_path / "suite")
+    assert "not looked for: b.yaml" in caplog.text
 
 
 def test_every_input_format_and_a_folder_are_read(tmp_path):
@@ -96,8 +114,9 @@ def test_files_of_one_name_are_told_apart(tmp_path):
 
 def test_a_question_in_a_script_without_spaces_is_found(tmp_path):
     question = "一艘渡船每次运四十八箱货物每天往返七次五天一共能运多少箱"
-    texts = [f"练习题{question[:9]}\n{question[9:]}请作答", question[:10]]
-    assert holding(tmp_path, [{"question": question}], texts) == [0]
+    answer = "长江中下游内河货运管理委员会"
+    texts = [f"练习题{question[:9]}\n{question[9:]}请作答", question[:10], answer]
+    assert holding(tmp_path, [{"question": question, "answer": answer}], texts) == [0]
 
 
 @pytest.mark.parametrize("field", ["question", "instruction"])

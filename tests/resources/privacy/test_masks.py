@@ -22,6 +22,7 @@ LOOK_ALIKES = [
     "ssh -p 22 -i id.pem deploy@build.acme.com; scp notes me@acme.com:; ssh://me@acme.com/x",
     "Ciphers aes128-gcm@openssh.com; systemctl start getty@tty1.service",
     "@app.route\n@pytest.mark.skip\ny = a@b.T + x@self.fc + q@k.to(device) + X@pca.components_",
+    'this@Person.id = id; obj@meta.data; f"{user}@acme.com"; https://host:port/@ann',
     "logo@2x.png, icon@3x.ai, follow @ann@mastodon.social or https://medium.com/@ann.me",
     "postgres://u:${PASSWORD}@db.acme.com x://u:<pw>@h x://u:{{ pw }}@h x://user:password@acme.com",
     "https://$user:$password\\@localhost",
