@@ -9,6 +9,7 @@ import msgspec
 from io_managers.errors import MillError, SettingsError
 from resources.drops.listing import SourceFile
 from resources.drops.readers import InputSettings, Reject, is_one_document, read_rows
+from resources.drops.readers.csv_header import SEARCHED_LINES
 from resources.drops.readers.fields import WHOLE_ROW, distinct
 
 QUESTION = re.compile(
@@ -40,8 +41,8 @@ def read_items(file: SourceFile) -> Iterator[Item]:
                 yield from (Item(number, line, [], []) for number, line in lines if line.strip())
                 continue
             fields = msgspec.json.decode(row.metadata, type=dict)
-            if not place and _is_header(fields):
-                names = dict(zip(fields, distinct(list(fields.values())), strict=True))
+            if not names and place < SEARCHED_LINES and _is_header(fields):
+                names = dict(zip(fields, distinct(map(str.strip, fields.values())), strict=True))
             else:
                 yield from _items(row.number, {names.get(k) or k: v for k, v in fields.items()})
     except (MillError, msgspec.DecodeError) as error:
@@ -49,8 +50,10 @@ def read_items(file: SourceFile) -> Iterator[Item]:
 
 
 def _is_header(fields: dict[str, Any]) -> bool:
-    """The reader only numbers a table's columns. Their names may be in the first row."""
-    return "column 1" in fields and any(QUESTION.fullmatch(str(cell)) for cell in fields.values())
+    """The reader only numbers a table's columns. Their names may be in one of the first rows."""
+    cells = [str(cell).strip() for cell in fields.values()]
+    are_names = all(len(cell) < SHORT and "?" not in cell for cell in cells)
+    return "column 1" in fields and are_names and any(map(QUESTION.fullmatch, cells))
 
 
 def _items(row: int, fields: dict[str, Any]) -> Iterator[Item]:

@@ -75,7 +75,7 @@ def test_a_short_question_is_found_with_its_choices(tmp_path, item):
 @pytest.mark.parametrize("header", [True, False])
 def test_a_table_is_split_at_its_tabs_and_its_header_names_the_question(tmp_path, header):
     question = "Of tin, iron, copper, lead, and zinc, which melts first?"
-    row = f"context\tquestion\n{WORKING}\t{question}" if header else f"{question}\ttin"
+    row = f"Quiz\ncontext\t question\n{WORKING}\t{question}" if header else f"{question}\ttin"
     (file := tmp_path / "a.tsv").write_text(row)
     assert list(matches(tmp_path, planted(*[question] * 6), file)) == list(range(6))
 
