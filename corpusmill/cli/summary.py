@@ -65,13 +65,13 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
         say('Why rows were rejected: corpusmill sql "FROM rejects"')
     for key in published.drops.keys() - context.drops.keys():
         say(f"The source of {key} is gone. It stays until `corpusmill forget {key}`.", "yellow")
-    unread = [masked_message(f"{d.name}/{file}") for d in context.found for file in d.unread]
+    unread = [f"{drop.name}/{file}" for drop in context.found for file in drop.unread]
     if scripts := list(filter(is_source_code, unread)):
         why = "being scripts beside data (input.source_files=always reads them instead)"
-        say(f"Not read, {why}: {_some(scripts, all_drops)}", "yellow")
+        say(masked_message(f"Not read, {why}: {_some(scripts, all_drops)}"), "yellow")
     if others := list(filterfalse(is_source_code, unread)):
         why = "being of no known format, or no corpus files"
-        say(f"Not read, {why}: {_some(others, all_drops)}", "yellow")
+        say(masked_message(f"Not read, {why}: {_some(others, all_drops)}"), "yellow")
 
 
 def _print_mixture(context: Context, manifest: Version) -> None:

@@ -8,7 +8,8 @@ from itertools import pairwise
 from resources.privacy.found import Found
 
 DUMMY = "EXAMPLEKEY"
-HINT = r"PRIVATE KEY|Private-Lines: |LS0tLS1CRUdJTi"
+ENCODED_BEGIN = "LS0tLS1CRUdJTi"
+HINT = f"PRIVATE KEY|Private-Lines: |{ENCODED_BEGIN}"
 LONGEST_HEADER, LONGEST_GAP, LONGEST_TAIL = 300, 64, 150
 
 _MARKER = re.compile(
@@ -17,13 +18,13 @@ _MARKER = re.compile(
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\/|\\u003[dD])"
 _BREAK = r"\\+[nr]|<br ?/?>|&#\w{1,4};|%0[AD]"
 _RUN = re.compile(rf"{_BREAK}|({_BASE64}++)")
-_ENCODED = re.compile(r"(?=LS0tLS1CRUdJTi)((?:[A-Za-z0-9+/]{4})++)[A-Za-z0-9+/=]*")
+_ENCODED = re.compile(f"({ENCODED_BEGIN}[A-Za-z0-9+/]{{2}}(?:[A-Za-z0-9+/]{{4}})*+)[A-Za-z0-9+/=]*")
 """A whole PEM file in base64, as Kubernetes keeps them."""
 _DER = ("MII", "MIG", "MHc", "MHQ", "MC4", "MEE", "b3Bl")
 
 
 def private_keys(text: str) -> Iterator[Found]:
-    for match in _ENCODED.finditer(text) if "LS0tLS1CRUdJTi" in text else ():
+    for match in _ENCODED.finditer(text):
         if b"PRIVATE KEY" in b64decode(match[1]):
             yield Found(*match.span(), DUMMY)
     if "PRIVATE KEY" not in text and "Private-Lines: " not in text:
