@@ -15,7 +15,14 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: $(INSTALLED)
 	$(BIN)/corpusmill run examples/drops --store demo-store
 
-test: $(INSTALLED)
+# OLMo-core's reader checks an export. It wants older packages than ours, so it lies apart.
+.venv/olmo/installed: $(INSTALLED)
+	$(BIN)/pip install --quiet --upgrade --target .venv/olmo --no-warn-conflicts \
+		bettermap==1.3.1 cached-path==1.8.10 dataclass-extensions==0.5.0 importlib-resources==7.1.0
+	$(BIN)/pip install --quiet --upgrade --target .venv/olmo --no-deps ai2-olmo-core==3.0.0
+	touch $@
+
+test: $(INSTALLED) .venv/olmo/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -53,4 +60,5 @@ bench: $(INSTALLED) .venv-peers/installed
 	$(BIN)/python benchmarks/labels.py $(DATA)
 	$(BIN)/python benchmarks/curation.py $(DATA)
 	$(BIN)/python benchmarks/buckets.py $(DATA)
+	$(BIN)/python benchmarks/mixtures.py $(DATA)
 	$(BIN)/python benchmarks/whole_job.py $(DATA)

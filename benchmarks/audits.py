@@ -29,7 +29,7 @@ from resources.models.frozen import freeze, model_id
 from resources.steps.context import Context
 
 DROPS, SHARD_ROWS, WORDS = 10, 4096, 300
-SIZE, WIDTH = 256, 8
+SIZE = 256
 MIXTURES = {"mixtures.all.keep_top": 1.0, "mixtures.all.tokens": "100%"}
 EXACT = {"set_aside.near_duplicates": False}
 TABLES = {table.name: table for asset in ASSETS.values() for table in asset.tables}
@@ -41,7 +41,7 @@ VOCABULARY = pl.Series(
 )
 
 
-def made_up_shard(drop: str, first: int, rows: int) -> dict[str, pl.DataFrame]:
+def made_up_shard(drop: str, first: int, rows: int, width: int) -> dict[str, pl.DataFrame]:
     """Pages of 2 kB under a menu line, in skewed buckets that each favour words of their own."""
     skew = 1 / np.arange(10, SIZE + 10)
     c1, c2, c3 = random.choice(SIZE, (3, rows), p=skew / skew.sum())
@@ -56,7 +56,7 @@ def made_up_shard(drop: str, first: int, rows: int) -> dict[str, pl.DataFrame]:
             "text": texts,
             "text_hash": [digest(text.encode()) for text in texts],
             "tokens": random.integers(WORDS, 2 * WORDS, rows),
-            "vector": random.normal(size=(rows, WIDTH)),
+            "vector": random.normal(size=(rows, width)),
             **{"c1": c1, "c2": c2, "c3": c3, "error": random.random(rows)},
             "quality": random.normal(c1 / SIZE),
         }
@@ -94,7 +94,9 @@ def publish(
 def made_up_drop(context: Context, drop: str, documents: int, codebook: Version) -> Version:
     store, parts = context.store, []
     for first in range(0, documents, SHARD_ROWS):
-        frames = made_up_shard(drop, first, rows := min(SHARD_ROWS, documents - first))
+        frames = made_up_shard(
+            drop, first, rows := min(SHARD_ROWS, documents - first), codebook.counts["width"]
+        )
         counts = {"edited": rows, "tokens": frames["refined"]["tokens"].sum()}
         for side, table in {"raw": "documents", "refined": "refined"}.items():
             counts[f"{side}_characters"] = frames[table]["text"].str.len_chars().sum()
@@ -123,11 +125,11 @@ def made_up_drop(context: Context, drop: str, documents: int, codebook: Version)
     return last
 
 
-def made_up_codebook(context: Context) -> Version:
-    tensors = np.eye(WIDTH), np.zeros(WIDTH), random.normal(size=(3, SIZE, WIDTH))
+def made_up_codebook(context: Context, width: int = 8) -> Version:
+    tensors = np.eye(width), np.zeros(width), random.normal(0, width**-0.5, (3, SIZE, width))
     book = Codebook(*(tensor.astype(np.float32) for tensor in tensors))
     fitted = freeze(context.store, "codebook", book.to_bytes(), 3 * SIZE)
-    fitted.counts = {"size": SIZE, "stages": 3, "sample": 0}
+    fitted.counts = {"size": SIZE, "stages": 3, "sample": 0, "width": width}
     fitted.notes = FitNotes(l1_documents=[1] * SIZE)
     return publish(context, Node("codebook"), [], fitted)
 
@@ -140,11 +142,13 @@ def build(store: Store, documents: int) -> None:
     buckets = publish(
         context, Node("prefix_buckets"), [publish(context, Node("duplicates"), drops)]
     )
+    refined = store.ancestors(drops, "refined_corpus")
+    labels = [publish(context, Node("attributes", v.node.partition), [v]) for v in refined]
     read = [
         publish(context, Node(name), [buckets]) for name in ("pool_diagnostics", "bucket_profiles")
     ]
     for mixture in context.settings.mixtures:
-        read.append(publish(context, Node("sampling_manifest", mixture), [buckets]))
+        read.append(publish(context, Node("sampling_manifest", mixture), [buckets, *labels]))
         publish(context, Node("training_shards", mixture), read[-1:])
     publish(context, Node("report"), [buckets, *read])
 

@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import polars as pl
 from audits import EXACT, SIZE, TABLES, made_up_codebook, made_up_drop, publish
-from harness import COMMAND, command, in_new_process, run_parts, show
+from harness import COMMAND, command, in_new_process, run_parts, show, web_pages
 
 from corpusmill import Mill
 from corpusmill.engine.graph import ASSETS
@@ -21,6 +21,10 @@ from io_managers.store import Store
 DOCUMENTS = int(os.environ.get("DOCUMENTS", 50_000_000))
 SHARD_ROWS = 4096
 SUMMARY = "SELECT level, count(*), median(documents), sum(tokens) FROM buckets GROUP BY level"
+STEERED: dict[str, dict[str, object]] = {
+    "where": {"where": "tokens >= 200 AND language = 'en'"},
+    "topics": {"topics": {"medicine": 3, "sport": 0.2}},
+}
 PEER = """
     SELECT count(doc_id) FROM (
         SELECT doc_id FROM read_parquet(?)
@@ -49,20 +53,40 @@ def made_up_codes(random: np.random.Generator) -> pl.DataFrame:
     return frame[rows - (rows % 50 == 1)].with_columns(doc_id=pl.Series(ids).bin.encode("hex"))
 
 
+def made_up_labels(random: np.random.Generator, codes: pl.DataFrame) -> pl.DataFrame:
+    """Four in five documents are English, and nine in ten prose."""
+    languages = pl.Series(["en", *(f"l{number}" for number in range(99))])
+    picks = random.zipf(3, SHARD_ROWS).clip(1, 100) - 1
+    kinds = random.choice(4, SHARD_ROWS, p=[0.9, 0.07, 0.01, 0.02])
+    return codes.select(
+        "doc_id",
+        language=languages[picks],
+        kind=pl.Series(["prose", "code", "maths", "other"])[kinds],
+        benchmark=None,
+    )
+
+
 def build(store: Store) -> None:
-    """One small drop has every table. Its codes are then replaced."""
+    """One small drop has every table. Its codes and labels are then replaced."""
     Mill(store.root).configure(settings=EXACT)
     context, random = Mill(store.root).context(), np.random.default_rng(0)
-    small = made_up_drop(context, "drop", 10, made_up_codebook(context))
-    shards = [
-        store.write(TABLES["codes"], made_up_codes(random)) for _ in range(DOCUMENTS // SHARD_ROWS)
-    ]
-    output = Output(tables={"codes": shards}, notes=small.notes)
+    small = made_up_drop(context, "drop", 2000, made_up_codebook(context, 384))
+    codes, labels = [], []
+    for _ in range(DOCUMENTS // SHARD_ROWS):
+        codes.append(store.write(TABLES["codes"], rows := made_up_codes(random)))
+        labels.append(store.write(TABLES["attributes"], made_up_labels(random, rows)))
     refined = store.ancestors([small], "refined_corpus")
-    signed = publish(context, Node("signatures", "drop"), refined, Output())
-    key = key_of(signed.node, signed.recipe, [version.fingerprint for version in refined])
-    store.save(signed.model_copy(update={"key": key}))
+    for asset, tables in {"signatures": {}, "attributes": {"attributes": labels}}.items():
+        made = publish(context, Node(asset, "drop"), refined, Output(tables=tables))
+        key = key_of(made.node, made.recipe, [version.fingerprint for version in refined])
+        store.save(made.model_copy(update={"key": key}))
+    output = Output(tables={"codes": codes}, notes=small.notes)
     publish(context, small.node, list(map(store.version, small.inputs)), output)
+
+
+def define(store: Store, mixture: dict[str, object]) -> None:
+    for settings in (None, mixture):
+        Mill(store.root).configure(settings={"mixtures.default": settings})
 
 
 def materialize(root: Path, asset: str) -> None:
@@ -84,8 +108,15 @@ def fifty_million(options: argparse.Namespace) -> None:
     files = [str(store.root / s.path) for s in store.published(Node("codes", "drop")).shards]
     peer = in_new_process(lambda: lambda: duckdb.execute(PEER, [files]).fetchall(), runs=1)
     show("a DuckDB window query: the ranking alone", peer)
+    define(store, {})
     for asset in ("duplicates", "prefix_buckets", "sampling_manifest", "pool_diagnostics"):
         show(asset, in_new_process(lambda a=asset: partial(materialize, store.root, a), runs=1))
+    examples = options.work.resolve() / "examples.jsonl"
+    pl.DataFrame({"text": web_pages(options.data)[:100]}).write_ndjson(examples)
+    for name, settings in (STEERED | {"like": {"like": examples, "tokens": "1B"}}).items():
+        define(store, settings)
+        draw = partial(materialize, store.root, "sampling_manifest")
+        show(f"sampling_manifest with {name}", in_new_process(lambda d=draw: d, runs=1))
     with open_views(store) as db:
         print(db.sql(SUMMARY))
     show(

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from corpusmill.audit.search import Found, search
 from corpusmill.engine import graph, opening, upkeep
 from corpusmill.engine.garbage import find_garbage
 from corpusmill.engine.locks import run_markers
@@ -121,6 +122,10 @@ class Mill:
             raise SettingsError(f"{self.store.root} has no codebook yet. `run` fits one.")
         refuse_outdated_models([Planner(context).state(fitted.node)])
         return encode(context, fitted, list(texts))
+
+    def search(self, phrase: str, most: int = 8) -> Found:
+        """The `buckets` and the `documents` that lie nearest to the phrase."""
+        return search(self.context(), phrase, most)
 
     def report(self) -> Path:
         """Brings the report up to date with what is published, and builds nothing else."""

@@ -31,7 +31,9 @@ DROP_NAME = Column("drop_name", pl.String, "The drop that it came in")
 SOURCE_ID = Column("source_id", pl.String, "The id that it came with, as text")
 TEXT = Column("text", pl.String, "Its text")
 TEXT_HASH = Column("text_hash", pl.Binary, "Hash of the refined text; duplicates share it")
-TOKENS = Column("tokens", pl.Int64, "Tokens of refined text, with one end-of-text token a document")
+TOKENS = Column(
+    "tokens", pl.Int64, "Tokens of refined text, with those that begin and end a document"
+)
 DOCUMENTS = Column("documents", pl.Int64, "Distinct documents in it")
 QUALITY = Column("quality", pl.Float64, "Its quality score; higher is better")
 LEVEL = Column("level", pl.String, "L1, L12 or L123")

@@ -8,8 +8,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from corpusmill.engine.graph import VIEWS
 from curation_assets.steps import duplicates
+from curation_assets.steps.attributes import ATTRIBUTES
 from hermes_assets.sampler.candidates import SetAside
+from hermes_assets.sampler.request import Request
 from hermes_assets.sampler.settings import MixtureSettings
 from hermes_assets.steps import prefix_buckets, sampling_manifest
 from hermes_assets.steps.codes import CODES
@@ -40,17 +43,26 @@ def random_codes(documents, size, seed=0):
 
 
 class Corpus:
-    def __init__(self, folder, codes):
+    """`codes` may also have a `kind` and a `language`."""
+
+    def __init__(self, folder, codes, score="column"):
         self.codes, self.store = codes, Store(folder)
         self.compute = Compute(self.store, ComputeSettings())
+        raw = self._save(Node("raw_documents", "d"), [], about={"name": "d"})
+        scored = self._save(Node("quality_scores", "d"), [raw], recipe={score: 1})
+        fitted = self._save(Node("codebook"), [])
         tables = {"codes": [self.store.write(CODES, codes)]}
-        coded = self._save(Node("codes", "d"), [], tables=tables, notes={"codebook": "b"})
+        coded = self._save(Node("codes", "d"), [scored, fitted], tables=tables)
+        labels = pl.concat([ATTRIBUTES.frame(), codes], how="diagonal")[list(ATTRIBUTES.schema)]
+        tables = self.store.write_all({ATTRIBUTES: labels})
+        self.labelled = self._save(Node("attributes", "d"), [raw], tables=tables)
         exact = self.build("duplicates", Step({}, partial(duplicates.build, False)), [coded])
         self.buckets = self.build("prefix_buckets", prefix_buckets.ASSET.step(None, ""), [exact])
 
     def _save(self, node, inputs, **output):
         keys = [version.key for version in inputs]
-        version = Version(node=node, key=key_of(node), recipe={}, about={}, inputs=keys, **output)
+        output = {"recipe": {}, "about": {}} | output
+        version = Version(node=node, key=key_of(node), inputs=keys, **output)
         self.store.save(version)
         return version
 
@@ -61,19 +73,21 @@ class Corpus:
 
     def draw(self, set_aside=NOTHING_ASIDE, **settings):
         """The manifest and the pools of a mixture."""
-        step = sampling_manifest.draw_step(MixtureSettings(**settings), set_aside)
-        version = self.build("sampling_manifest", step, [self.buckets])
+        request = Request(MixtureSettings(**settings), set_aside, {}, {}, VIEWS, None, None)
+        step = sampling_manifest.draw_step(request)
+        version = self.build("sampling_manifest", step, [self.buckets, self.labelled])
         return self.store.table(version, "manifest"), self.store.table(version, "pools")
 
 
-def plain_pools(codes, level, keep_top, min_pool):
+def plain_pools(codes, level, keep_top, min_pool, outer="uniform"):
     """Each pool's documents and its eligible ones, by the definitions and one row at a time."""
     rows = codes.to_dicts()
     prefixes = [[(r["c1"], r["c2"], r["c3"])[:depth] for depth in (1, 2, 3)] for r in rows]
     sizes = Counter(prefix for three in prefixes for prefix in three)
     pools = defaultdict(list)
     for row, three in zip(rows, prefixes, strict=True):
-        large = [prefix for prefix in three if len(prefix) == 1 or sizes[prefix] >= min_pool]
+        floor = () if outer == "natural" else three[0]
+        large = [floor, *(prefix for prefix in three if sizes[prefix] >= min_pool)]
         pools[large[-1] if level == "auto" else three[len(level) - 2]].append(row)
     for pool, members in pools.items():
         members.sort(key=lambda row: (-row["quality"], row["doc_id"][16:]))

@@ -10,10 +10,16 @@ from corpusmill.audit.keywords import bucket_keywords
 from corpusmill.audit.versions import find_manifest, label
 from io_managers.records import Version
 from io_managers.store import Store
-from resources.compute.duck import open_tables, scan
+from resources.compute.duck import Connection, Relation, open_tables, scan
 from resources.steps.context import Context
+from resources.steps.set_aside import trained_on
+from resources.steps.views import stored_rows
 
-# The other manifest's documents that this one lacks, by what became of them here.
+# The documents that the other manifest trains on and this one does not, by what became of them.
+ASKED = """
+    CREATE TABLE asked AS SELECT doc_id FROM other
+    EXCEPT SELECT doc_id FROM manifest WHERE split IS DISTINCT FROM 'validation'
+"""
 LACKING = """
     SELECT
         CASE
@@ -24,7 +30,7 @@ LACKING = """
         count(*) AS documents,
         sum(other.tokens * other.repeats)::BIGINT AS tokens,
         min(doc_id, 3) AS examples
-    FROM other ANTI JOIN manifest USING (doc_id)
+    FROM other SEMI JOIN asked USING (doc_id)
     LEFT JOIN refined USING (doc_id) LEFT JOIN fates USING (doc_id)
     GROUP BY ALL ORDER BY documents DESC, fate
 """
@@ -56,7 +62,8 @@ def compare(context: Context, first: str, second: str) -> dict[str, Any]:
     a, b = find_manifest(store, first), find_manifest(store, second)
     with open_tables(context.compute, {}) as db:
         for side, manifest in {"a": a, "b": b}.items():
-            for table in ("manifest", "codes", "documents"):
+            training_split(db, context, manifest).create_view(f"manifest_{side}")
+            for table in ("codes", "documents"):
                 scan(db, store, store.shards([manifest], table)).create_view(f"{table}_{side}")
             db.execute(DRAWN.format(side=side))
         shared = db.sql(SHARED).pl().row(0, named=True)
@@ -76,18 +83,24 @@ def compare(context: Context, first: str, second: str) -> dict[str, Any]:
     }
 
 
+def training_split(db: Connection, context: Context, manifest: Version) -> Relation:
+    rows = stored_rows(db, context.store, context.views.tables["manifest"], [manifest])
+    return rows.filter("split IS DISTINCT FROM 'validation'")
+
+
 def _size(manifest: Version) -> dict[str, Any]:
     return {
         "version": label(manifest),
-        "documents": manifest.rows("manifest"),
+        "documents": trained_on(manifest),
         "tokens": manifest.counts["drawn_tokens"],
     }
 
 
 def _lacking(context: Context, manifest: Version, other: Version) -> list[dict[str, Any]]:
     with open_corpus(context, manifest) as db:
+        training_split(db, context, other).create_view("other")
+        db.execute(ASKED)
         create_fates(db, context.store, manifest)
-        scan(db, context.store, other.tables["manifest"]).create_view("other")
         return [row | {"reason": FATES[row["fate"]]} for row in db.sql(LACKING).pl().to_dicts()]
 
 

@@ -181,7 +181,8 @@ def _mixture(store: Store, manifest: Version, fate: Facts) -> Facts:
     pool = None
     if fate.get("rank"):
         sizes = ("documents", "eligible_documents", "eligible_tokens", "drawn_tokens")
-        pool = {"code": bucket_name(tuple(fate[c] for c in CODE)), **{s: fate[s] for s in sizes}}
+        named = ("phrase", "kind", "language", "least_tokens", "by_closeness", *sizes)
+        pool = {"code": bucket_name(tuple(fate[c] for c in CODE)), **{n: fate[n] for n in named}}
     export = store.published(Node("training_shards", manifest.node.partition))
     buckets = store.version(manifest.inputs[0])
     steps = [*store.ancestors([buckets], "duplicates"), buckets, manifest]
@@ -194,6 +195,7 @@ def _mixture(store: Store, manifest: Version, fate: Facts) -> Facts:
         "duplicate_of": fate.get("duplicate_of"),
         "text_fate": fate["fate"],
         "text_repeats": fate.get("repeats", 0),
+        "part": fate.get("part"),
         "rank": fate.get("rank"),
         "pool": pool,
         "steps": [_step(store, version) for version in steps],

@@ -1,4 +1,4 @@
-"""Finds the document at a token offset. Each document takes its `tokens`, end-of-text included."""
+"""Finds the document at a token offset. Each document takes its `tokens`, with its special ones."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from hermes_assets.export.parquet import shuffled
+from hermes_assets.export.token_files import TOKEN_FORMATS
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Version
 from resources.compute.duck import open_tables
@@ -24,8 +25,9 @@ WITHOUT_TEXT = """
 def locate(context: Context, export: Path, manifest: Version | None, offset: int) -> dict[str, Any]:
     """`row` counts from 0 through the whole export, and is also Megatron's sequence number."""
     rows = tokens = 0
-    for part in sorted(export.glob("parquet/part-*.parquet")) or [export / "megatron"]:
-        uses = _read(part) if part.suffix else _replay(context, export, manifest)
+    others = (export / name for name in (*TOKEN_FORMATS, "jsonl") if (export / name).exists())
+    for part in sorted(export.glob("parquet/part-*.parquet")) or [next(others, export)]:
+        uses = _read(part) if part.is_file() else _replay(context, export, manifest)
         ends = uses["tokens"].cum_sum() + tokens
         if (row := int((ends <= offset).sum())) < len(uses):
             return {
@@ -57,17 +59,18 @@ def _replay(context: Context, export: Path, manifest: Version | None) -> pl.Data
         )
     with open_tables(context.compute, {"manifest": manifest.tables["manifest"]}) as db:
         db.execute(WITHOUT_TEXT)
-        order = shuffled(db, manifest.recipe["seed"])
+        order = shuffled(db, manifest, "train")
         return pl.DataFrame(order.select("doc_id", "tokens").pl())
 
 
 def surroundings(refined: Version, text: str, position: int) -> dict[str, str | None]:
-    """The token's characters and those around it. The end-of-text token has none."""
+    """The token's characters and those around it. A special token has none."""
     model = Model(refined.about["tokenizer_name"], refined.recipe["tokenizer"])
     spans = load_tokenizer(model).encode(text, add_special_tokens=False).offsets
-    start, end = spans[position] if position < len(spans) else (len(text), len(text))
+    begin = [(0, 0)] * ("begin_token" in refined.recipe)
+    start, end = [*begin, *spans, (len(text), len(text))][position]
     return {
         "before": text[max(0, start - AROUND) : start],
-        "text": text[start:end] if position < len(spans) else None,
+        "text": text[start:end] if 0 <= position - len(begin) < len(spans) else None,
         "after": text[end : end + AROUND],
     }

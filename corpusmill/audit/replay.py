@@ -14,7 +14,8 @@ from corpusmill.engine.graph import ASSETS, step_of
 from curation_assets.contamination.benchmarks import Benchmarks
 from curation_assets.steps import attributes
 from curation_assets.steps.signatures import sign_shard
-from hermes_assets.export.megatron import INDEX, read_lengths
+from hermes_assets.export.card import VALIDATION
+from hermes_assets.export.token_files import TOKEN_FORMATS
 from hermes_assets.steps import codebook
 from hermes_assets.steps.codes import miscoded
 from io_managers.digests import digest
@@ -24,6 +25,7 @@ from resources.compute.duck import open_tables
 from resources.progress import advance, log, track
 from resources.steps.context import Context
 from resources.steps.set_aside import SET_ASIDE
+from resources.steps.views import stored_rows
 from ultrax_assets.programs.executor import apply_program
 from ultrax_assets.steps.refined_corpus import ledger_balances
 
@@ -34,6 +36,10 @@ Item = TypeVar("Item")
 DIFFERENT_ROWS = """
     SELECT doc_id FROM ((FROM {0} EXCEPT ALL FROM {1}) UNION ALL (FROM {1} EXCEPT ALL FROM {0}))
     LIMIT 1
+"""
+LISTED = """
+    CREATE VIEW manifest AS SELECT doc_id, repeats, c1, c2, c3, tokens FROM whole
+    WHERE coalesce(split, 'train') = '{split}'
 """
 EXPORTED = """
     CREATE VIEW exported AS SELECT doc_id, count(*), c1, c2, c3, tokens FROM export GROUP BY ALL
@@ -205,19 +211,32 @@ class Replay:
                 yield Damage(shard.path, f"{fault}: it differs at {doc_id}", version)
 
     def _export(self, export: Version) -> Iterator[Damage]:
-        store, folder = self.context.store, str(export.notes.folder)
         self.done["exports"] += 1
-        tables = {table: store.shards([export], table) for table in ("export", "manifest", "codes")}
-        with open_tables(self.context.compute, tables) as db:
+        (manifest,) = self.context.store.ancestors([export], "sampling_manifest")
+        yield from self._split(export, manifest, "train", "export", str(export.notes.folder))
+        if "validation_tokens" in manifest.counts:
+            folder = f"{export.notes.folder}/{VALIDATION}"
+            yield from self._split(export, manifest, VALIDATION, VALIDATION, folder)
+
+    def _split(
+        self, export: Version, manifest: Version, split: str, table: str, folder: str
+    ) -> Iterator[Damage]:
+        context, store = self.context, self.context.store
+        tables = {"export": export.tables.get(table, []), "codes": store.shards([export], "codes")}
+        with open_tables(context.compute, tables) as db:
+            stored_rows(db, store, context.views.tables["manifest"], [manifest]).create_view(
+                "whole"
+            )
+            db.execute(LISTED.format(split=split))
             if tables["export"]:
                 db.execute(EXPORTED)
-                rows = export.rows("export") if self.full else SAMPLE_SHARDS * SAMPLE_ROWS
+                rows = export.rows(table) if self.full else SAMPLE_SHARDS * SAMPLE_ROWS
                 wrong = db.sql(DIFFERENT_ROWS.format("manifest", "exported")).fetchall()
                 for (doc_id,) in wrong or db.sql(OTHER_TEXT, params=[rows]).fetchall():
                     yield Damage(folder, f"differs from its manifest at {doc_id}", export)
-            if "megatron" in export.recipe["formats"]:
-                lengths = pl.Series("tokens", read_lengths(store.root / folder / "megatron"))
-                listed = db.sql("SELECT tokens, sum(repeats) FROM manifest GROUP BY ALL").fetchall()
-                if dict(listed) != dict(lengths.value_counts().rows()):
-                    fault = "has documents of other lengths than its manifest lists"
-                    yield Damage(f"{folder}/megatron/{INDEX}", fault, export)
+            listed = db.sql("SELECT tokens, sum(repeats) FROM manifest GROUP BY ALL").fetchall()
+        for name in TOKEN_FORMATS.keys() & export.recipe["formats"]:
+            file = f"{folder}/{name}/{TOKEN_FORMATS[name].file}"
+            lengths = pl.Series("tokens", TOKEN_FORMATS[name].read_lengths(store.root / file))
+            if dict(listed) != dict(lengths.value_counts().rows()):
+                yield Damage(file, "has documents of other lengths than its manifest lists", export)

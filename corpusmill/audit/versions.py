@@ -15,6 +15,7 @@ from hermes_assets.steps.training_shards import export_folders, export_number
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Version
 from io_managers.store import Store
+from resources.steps.set_aside import trained_on
 
 KEY_LENGTH = 8
 REFERENCE = re.compile(
@@ -72,7 +73,7 @@ def history(store: Store, name: str) -> list[dict[str, Any]]:
         {
             "version": label(version),
             "made": datetime.fromtimestamp(made[version.key], UTC).strftime("%Y-%m-%d %H:%M UTC"),
-            "documents": version.rows("manifest"),
+            "documents": trained_on(version),
             "tokens": version.counts["drawn_tokens"],
             "exports": [
                 export_number(f) for f in folders if f.name.endswith(version.key[:KEY_LENGTH])

@@ -32,6 +32,24 @@ def sql(
 
 
 @app.command()
+def search(
+    phrase: Annotated[list[str], typer.Argument(metavar="PHRASE")],
+    store: StoreOption = STORE,
+    most: Annotated[int, typer.Option(min=1, max=1000, help="Of each.")] = 8,
+    as_json: Json = False,
+) -> None:
+    """List the buckets and the documents that lie nearest to a phrase."""
+    from corpusmill.cli.search import print_found
+    from corpusmill.cli.terminal import print_json
+
+    found = mill_at(store).search(" ".join(phrase), most)
+    if as_json:
+        print_json({name: rows.to_dicts() for name, rows in found._asdict().items()})
+    else:
+        print_found(found)
+
+
+@app.command()
 def report(
     store: StoreOption = STORE,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Copy it there.")] = None,

@@ -51,7 +51,9 @@ def print_comparison(mixtures: Sequence[str], context: Context) -> None:
     def cell(losses: pl.Series) -> str:
         return "{:.4f} ± {:.4f}".format(*interval(losses))
 
-    say(f"Held-out loss in nats a token, with 95% intervals over {context[PROXY].seeds} seeds")
+    settings = context[PROXY]
+    text, groups = (settings.on, "texts") if settings.on else ("the held-out split", "buckets")
+    say(f"Loss on {text} in nats a token, with 95% intervals over {settings.seeds} seeds")
     curve = [
         [
             f"after {mark:,} tokens",
@@ -59,9 +61,12 @@ def print_comparison(mixtures: Sequence[str], context: Context) -> None:
         ]
         for mark in marks
     ]
-    worst = ["worst tenth of buckets", *(cell(rows["worst_loss"]) for rows in final.values())]
+    worst = [f"worst tenth of {groups}", *(cell(rows["worst_loss"]) for rows in final.values())]
     print_table(["", *runs], [*curve, worst])
-    for title, column in {"Overall": "held_out_loss", "In the worst buckets": "worst_loss"}.items():
+    for title, column in {
+        "Overall": "held_out_loss",
+        f"In the worst {groups}": "worst_loss",
+    }.items():
         for a, b in combinations(final, 2):
             say(f"{title}, {verdict_on(a, b, final[a][column] - final[b][column])}")
     store.put(CURVES, draw(loss_curves(runs), "proxy tokens", "held-out loss"))

@@ -91,16 +91,27 @@ def _print_mixture(mixture: dict[str, Any]) -> None:
     elif not repeats:
         verdict = f"not drawn; it is {verdict}"
     say()
-    say(f"Mixture {mixture['version']}: {verdict}", "bold green" if repeats else "bold yellow")
+    part = f", part {mixture['part']}" if mixture["part"] else ""
+    say(
+        f"Mixture {mixture['version']}{part}: {verdict}", "bold green" if repeats else "bold yellow"
+    )
     if pool:
         say(
-            f"  Rank {mixture['rank']:,} of {pool['documents']:,} by quality in pool "
-            f"{pool['code']}, where the best {pool['eligible_documents']:,} are eligible"
+            f"  Rank {mixture['rank']:,} of {pool['documents']:,} by "
+            f"{'closeness' if pool['by_closeness'] else 'quality'} in pool {_pool_name(pool)}, "
+            f"where the best {pool['eligible_documents']:,} are eligible"
         )
         say(
             f"  The pool gave {pool['drawn_tokens']:,} tokens, from "
             f"{pool['eligible_tokens']:,} eligible ones"
         )
+
+
+def _pool_name(pool: dict[str, Any]) -> str:
+    traits = [pool["phrase"] and f"near {pool['phrase']!r}", pool["kind"], pool["language"]]
+    if (least := pool["least_tokens"]) is not None:
+        traits.append(f"the band from {least:,} tokens" if least else "the shortest band")
+    return str(pool["code"]) + (f" ({', '.join(filter(None, traits))})" if any(traits) else "")
 
 
 def _print_item(item: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from pydantic.fields import FieldInfo
 from corpusmill.cli.terminal import say
 from corpusmill.engine import opening, settings_file
 from corpusmill.engine.settings import Settings
+from hermes_assets.sampler.settings import PartSettings
 from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.section import Section
@@ -24,17 +25,21 @@ def print_settings(store: Store, only: str | None) -> None:
 
 
 def _commented(section: Section, table: Any, only: str | None = None) -> Any:
-    for name, field in type(section).model_fields.items():
-        value = getattr(section, name)
-        if only not in (None, name):
+    """Of a part, only what it does not inherit."""
+    fields = type(section).model_fields
+    is_table = {name: isinstance(value, Section | dict) for name, value in section}
+    for name in sorted(fields, key=is_table.__getitem__):
+        value, field = getattr(section, name), fields[name]
+        is_inherited = isinstance(section, PartSettings) and name not in section.model_fields_set
+        if only not in (None, name) or is_inherited:
             continue
         if isinstance(value, Section):
             table[name] = _commented(value, tomlkit.table())
         elif isinstance(value, dict):
             table[name] = tomlkit.table(is_super_table=False).comment(_describe(field))
             for inner, part in value.items():
-                is_table = isinstance(part, Section)
-                table[name][inner] = _commented(part, tomlkit.table()) if is_table else part
+                is_section = isinstance(part, Section)
+                table[name][inner] = _commented(part, tomlkit.table()) if is_section else part
         elif value is None:
             table.add(tomlkit.comment(f"{name} =  # {_describe(field)}"))
         else:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import filterfalse
 
+from corpusmill.cli.mixture import print_makeup
 from corpusmill.cli.terminal import print_table, say
 from corpusmill.engine import graph
 from corpusmill.engine.planner import Planner
@@ -17,7 +18,7 @@ from resources.models.frozen import model_id
 from resources.privacy.masks import masked_message
 from resources.steps.context import Context
 from resources.steps.ledger import LEDGER, ledger, masked, totals
-from resources.steps.set_aside import RULES, losses
+from resources.steps.set_aside import RULES, losses, trained_on
 
 POOL_SIZES = ("level", "buckets", "p10", "median", "p90")
 LISTED = 20
@@ -79,10 +80,13 @@ def _print_mixture(context: Context, manifest: Version) -> None:
     say()
     say(
         f"Mixture {name}: {counts['drawn_tokens']:,} tokens drawn for a budget of "
-        f"{counts['budget']:,}, in {manifest.rows('manifest'):,} documents from "
+        f"{counts['budget']:,}, in {trained_on(manifest):,} documents from "
         f"{manifest.rows('pools'):,} pools",
         "bold",
     )
+    if "makeup" in manifest.tables:  # Release 0.1.0 wrote none.
+        tables = {t: store.table(manifest, t) for t in {"makeup", "phrases"} & set(manifest.tables)}
+        print_makeup(context, counts, tables, every_row=False)
     tokens = totals(store, manifest)["tokens"]
     print_table(
         ["set aside", "documents", "tokens", "of all tokens"],

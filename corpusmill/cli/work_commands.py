@@ -24,15 +24,21 @@ def run(
     config: Config = None,
     assignments: Assignments = None,
     until: Annotated[str | None, typer.Option(metavar="ASSET", help="Stop after it.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what is due.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what is due, and preview mixtures.")
+    ] = False,
 ) -> None:
     """Do all that is due, then print the ledger and where the results are."""
+    from corpusmill.cli.mixture import print_previews
     from corpusmill.cli.summary import print_plan
+    from corpusmill.engine import graph
     from corpusmill.engine.opening import Changes
 
     mill, settings = mill_at(store), parsed(assignments)
     if dry_run:
-        print_plan(mill.adopt(Changes(drops, settings, config), save=False), until)
+        print_plan(context := mill.adopt(Changes(drops, settings, config), save=False), until)
+        if "sampling_manifest" in graph.until(until):
+            print_previews(context)
     else:
         _work(mill, partial(mill.run, drops, settings, config, until))
 
@@ -97,19 +103,28 @@ def evaluate(
     store: StoreOption = STORE,
     config: Config = None,
     assignments: Assignments = None,
+    on: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score on these texts; sets proxy.on.")
+    ] = None,
 ) -> None:
     """Train the same small model on each mixture, and compare the held-out losses."""
     from corpusmill.cli.evaluate import print_comparison
+    from corpusmill.engine import graph
     from corpusmill.engine.opening import Changes
     from io_managers.records import Node
 
     mill = mill_at(store)
-    known = mill.adopt(Changes(None, parsed(assignments), config)).partitions("mixture")
+    changes = Changes(None, parsed(assignments) | ({"proxy.on": on} if on else {}), config)
+    context = mill.adopt(changes, save=False)
+    known = context.partitions("mixture")
     if unknown := set(mixtures or ()) - set(known):
         raise SettingsError(
             f"There is no mixture {min(unknown)}. These are all: {', '.join(known)}."
         )
     nodes = [Node("proxy_evaluation", mixture) for mixture in mixtures or known]
+    for node in nodes:
+        graph.step_of(context, node)
+    changes.save(mill.store)
     _work(mill, partial(mill.build, nodes), partial(print_comparison, mixtures or known))
 
 

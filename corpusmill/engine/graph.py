@@ -7,6 +7,7 @@ from io_managers.errors import SettingsError
 from io_managers.records import Node
 from resources.steps.asset import Asset, Step, declared_in
 from resources.steps.context import Context
+from resources.steps.views import Source, Views
 
 PACKAGES = ("ultrax_assets", "curation_assets", "hermes_assets")
 
@@ -26,6 +27,22 @@ ASSETS = _in_working_order([*(a for package in PACKAGES for a in declared_in(pac
 ORDER = {name: place for place, name in enumerate(ASSETS)}
 FROZEN = tuple(name for name, asset in ASSETS.items() if asset.frozen)
 EVERYTHING = tuple(name for name, asset in ASSETS.items() if not asset.optional)
+VIEWS = Views(
+    {
+        name: query
+        for asset in ASSETS.values()
+        for name, query in (
+            {table.name: f"FROM stored.{table.name}" for table in asset.tables}
+            if asset.views is None
+            else asset.views
+        ).items()
+    },
+    {
+        table.name: Source(asset.name, table, asset.scope == "mixture", asset.optional)
+        for asset in ASSETS.values()
+        for table in asset.tables
+    },
+)
 
 
 def step_of(context: Context, node: Node) -> Step:

@@ -19,7 +19,7 @@ Place = str | os.PathLike[str]
 
 def existing(store: Store) -> Context:
     store.check()
-    return Context(store, settings_file.load(store))
+    return Context(store, settings_file.load(store), graph.VIEWS)
 
 
 @contextmanager
@@ -42,9 +42,10 @@ class Changes(NamedTuple):
         store.check()
         if not any(self):
             settings_file.load(store)
-        context = Context(store, self._applied(store)[0])
+        context = Context(store, self._applied(store)[0], graph.VIEWS)
         _check_drops(context, may_be_empty, moved=DROPS.name in (self.settings or ()))
         context[COMPUTE].check_installed()
+        context.token_ends.closing(context.tokenizer)
         for node in graph.main_nodes(context):
             graph.step_of(context, node)
         return context

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from corpusmill.engine.settings import Settings, locator
+from hermes_assets.sampler.settings import PartSettings
 from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.section import Section
@@ -42,13 +43,13 @@ def update(
 
     A key of `assigned` is a dotted path, and its value may be a table.
     """
-    changes = _located(dict(_flatten(_read(config).unwrap())), config.parent) if config else {}
+    changes = _located(_changes(_read(config).unwrap()), config.parent) if config else {}
     configured = dict.fromkeys(key[1] for key in changes if key[0] == "mixtures" and len(key) > 1)
     if drops:
         changes |= _located({("drops",): drops}, Path())
     for name, value in assigned.items():
         *above, last = name.split(".")
-        changes |= _located(dict(_flatten({last: value}, tuple(above))), Path())
+        changes |= _located(_changes({last: value}, tuple(above)), Path())
     changes = {key: _as_toml(key, value) for key, value in changes.items()}
     if (store.root / FILE).exists():
         document = _read(store.root / FILE)
@@ -90,6 +91,18 @@ def _read(path: Path) -> tomlkit.TOMLDocument:
         return tomlkit.parse(path.read_text("utf-8-sig"))
     except (OSError, UnicodeError, TOMLKitError) as error:
         raise SettingsError(f"Cannot read {path} as TOML: {error}") from error
+
+
+def _changes(table: Mapping[str, Any], above: Key = ()) -> Changes:
+    """A mixture's table of parts or of topics, if it is given whole, replaces the last one."""
+    changes: Changes = {}
+    for key, value in _flatten(table, above):
+        if key[0] == "mixtures" and key[2:3] in (("parts",), ("topics",)) and len(above) < 3:
+            changes.setdefault(key[:3], None)
+            if len(key) == 3 and value == {}:
+                continue
+        changes[key] = value
+    return changes
 
 
 def _flatten(table: Mapping[str, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:
@@ -179,6 +192,10 @@ def valid_keys(location: Sequence[str]) -> list[str]:
     name = location[1] if len(location) > 1 and location[0] == "mixtures" else "default"
     defaults = Settings().model_dump()
     defaults["mixtures"] = {name: defaults["mixtures"]["default"]}
+    if tuple(location[2:3]) == ("parts",) and len(location) > 3:
+        defaults["mixtures"][name]["parts"] = {
+            location[3]: dict.fromkeys(PartSettings.model_fields)
+        }
     return [".".join(key) for key, _ in _flatten(defaults)]
 
 

@@ -32,7 +32,7 @@ def _preview(store: Store, version: Version) -> Previews:
 
 def _step(context: Context, partition: str) -> Step:
     mixtures = context.partitions("mixture")
-    return Step({EDITION: 3, "mixtures": mixtures}, partial(_build, mixtures, context.tokenizer))
+    return Step({EDITION: 4, "mixtures": mixtures}, partial(_build, mixtures, context.tokenizer))
 
 
 def _build(

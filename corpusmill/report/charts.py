@@ -74,22 +74,22 @@ def _lengths(lengths: Mapping[str, Any]) -> Markup:
 
 def _mixture(by_l1: pl.DataFrame, known: Mapping[str, str], width: int) -> Markup:
     names = [known.get(str(code)) or str(code) for code in by_l1["c1"]]
-    tokens, target, drawn = by_l1["tokens", "target_tokens", "drawn_tokens"].to_numpy().T
+    tokens, drawn, *target = by_l1.drop("c1").to_numpy().T
     natural = (tokens / tokens.sum() * drawn.sum()).round().astype(int)
     few = len(names) <= 16
     ranks = [str(rank) for rank in range(1, len(names) + 1)]
     axes = _axes(names if few else ranks, "topics, largest first", "tokens", width)
     _bars(axes, drawn, GREEN, "drawn")
     for values, colour, marker, label in (
-        (target, INK, "_", "target"),
+        *((values, INK, "_", "target") for values in target),
         (natural, AMBER, "x", "if drawn in proportion to the corpus"),
     ):
         line = marker if few else "-"
         axes.plot(values, line, color=colour, label=label, ds="steps-mid", ms=12, mew=2)
-    highest = max(1, drawn.max(), target.max())
+    highest = max(1, drawn.max(), *map(np.max, target))
     axes.set_ylim(0, 1.1 * np.clip(natural.max(), highest, 2 * highest))
-    tip = "{}\ndrawn: {:,}\ntarget: {:,}\nin proportion: {:,}"
-    return _svg(axes, list(map(tip.format, names, drawn, target, natural)))
+    tip = "{}\ndrawn: {:,}\n" + "target: {:,}\n" * len(target) + "in proportion: {:,}"
+    return _svg(axes, list(map(tip.format, names, drawn, *target, natural)))
 
 
 def _pools(levels: pl.DataFrame) -> Markup:

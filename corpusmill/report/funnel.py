@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.steps.ledger import totals
-from resources.steps.set_aside import Loss, losses, losses_in
+from resources.steps.set_aside import Loss, losses, losses_in, trained_on
 
 STAGES = {
     "copy": "without copies",
@@ -13,7 +13,9 @@ STAGES = {
     "benchmark": "decontaminated",
     "excluded": "not excluded",
     "held_out": "not held out",
+    "unselected": "selected",
     "outranked": "eligible",
+    "validation": "for training",
 }
 
 Row = tuple[str | None, str, int, int | None, int | None]
@@ -33,9 +35,7 @@ def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> list
         name = manifest.node.partition
         own = [loss for loss in losses(store, manifest) if loss not in losses_in(duplicates.counts)]
         rows += _left_after(name, distinct, own)
-        rows.append(
-            (name, "drawn", manifest.rows("manifest"), manifest.counts["drawn_tokens"], None)
-        )
+        rows.append((name, "drawn", trained_on(manifest), manifest.counts["drawn_tokens"], None))
     return rows
 
 

@@ -21,6 +21,7 @@ from io_managers.store import Store
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.steps.ledger import LEDGER, ledger, masked
+from resources.steps.set_aside import trained_on
 
 DROPS_SHOWN = 200
 REJECT_SHARDS, REJECT_REASONS = 16, 5
@@ -76,15 +77,23 @@ def render(
 
 
 def _mixture(store: Store, manifest: Version) -> dict[str, Any]:
-    tokens = pl.col("tokens", "target_tokens", "drawn_tokens").sum().round().cast(pl.Int64)
-    pools = store.table(manifest, "pools")
-    by_l1 = pools.group_by("c1").agg(tokens).sort("tokens", "c1", descending=True)
+    """A pool that spans L1 buckets sets no target for any one of them."""
+    pools, makeup = (store.table(manifest, table) for table in ("pools", "makeup"))
+    targets = pools.group_by("c1").agg(pl.col("target_tokens").sum().round().cast(pl.Int64))
+    by_l1 = (
+        makeup.filter(facet="c1")
+        .select(c1=pl.col("value").cast(pl.Int32), tokens="corpus_tokens", drawn_tokens="tokens")
+        .sort("tokens", "c1", descending=True)
+    )
+    if not pools["c1"].null_count():
+        by_l1 = by_l1.join(targets, "c1", "left", maintain_order="left").fill_null(0)
     findings = (check(store, manifest) for check in (budget_is_met, pools_are_large_enough))
     return {
         "settings": manifest.recipe,
         "counts": manifest.counts,
-        "documents": manifest.rows("manifest"),
+        "documents": trained_on(manifest),
         "pools": len(pools),
+        "parts": makeup.filter(facet="part")["value", "tokens"].rows(),
         "warnings": [finding.message for finding in findings if not finding.passed],
         "by_l1": by_l1,
     }

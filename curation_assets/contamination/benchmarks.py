@@ -12,7 +12,8 @@ from io_managers.digests import key_of
 from io_managers.errors import SettingsError
 from io_managers.store import Store
 from resources.drops.checksums import checksums
-from resources.drops.listing import SourceFile, find_drops
+from resources.drops.listing import DATA_ONLY, SourceFile
+from resources.drops.samples import files_at
 from resources.progress import log
 
 
@@ -29,7 +30,8 @@ class Benchmarks(NamedTuple):
         names_collide = len({Path(path).name for path in paths}) < len(paths)
         files = []
         for path in paths:
-            found = _files(path, store)
+            found, unread = files_at("set_aside.benchmarks", path, store, DATA_ONLY)
+            _warn_of(path, tuple(unread))
             base = os.path.commonpath(paths) if names_collide else Path(path).parent
             for file in found:
                 name = Path(str(file.path)).relative_to(base).as_posix()
@@ -39,18 +41,6 @@ class Benchmarks(NamedTuple):
 
     def load(self) -> Index:
         return _index(self.files)
-
-
-def _files(path: str, store: Store) -> list[SourceFile]:
-    if not (Path(path).is_absolute() and Path(path).exists()):  # Settings locate it.
-        raise SettingsError(f"Setting set_aside.benchmarks: {path} does not exist.")
-    drops = find_drops(path, store.root)
-    for error in (error for drop in drops for error in drop.errors):
-        raise SettingsError(f"Setting set_aside.benchmarks: {path}: {error}")
-    if not (files := [file for drop in drops for file in drop.files]):
-        raise SettingsError(f"Setting set_aside.benchmarks: {path} has no file of a known format.")
-    _warn_of(path, tuple(name for drop in drops for name in drop.unread))
-    return files
 
 
 @lru_cache

@@ -1,1 +1,1 @@
-"""The files of an export: Parquet, Megatron's token files, and the provenance beside them."""
+"""The files of an export: rows, token files, and the provenance and data card beside them."""

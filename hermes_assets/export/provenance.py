@@ -1,4 +1,4 @@
-"""provenance.json and the data card: what an export was made from, and how."""
+"""provenance.json: what an export was made from, and how."""
 
 import json
 from importlib.metadata import version as package_version
@@ -6,52 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import polars as pl
 
+from hermes_assets.export.card import write_card
 from io_managers.records import Version
 from io_managers.store import Store
 from resources.privacy.masks import Masks
 from resources.steps.ledger import masked, totals
-from resources.steps.previews import verbatim
-from resources.steps.set_aside import RULES, losses
-
-CARD_HEADER = """\
----
-configs:
-- config_name: default
-  data_files: parquet/*.parquet
----
-
-"""
-CARD = """\
-# Mixture {mixture}
-
-{counts[drawn_tokens]:,} tokens in {documents:,} distinct documents, for a budget of \
-{counts[budget]:,}.
-Made by corpusmill {corpusmill} with codebook `{codebook}`. The documents are refined and shuffled,
-and each is counted with one end-of-text token. Each keeps the licence of its source.
-`provenance.json` has the checksum of every source file, or for a remote one its listing's tag.
-
-## Set aside
-
-The corpus has {corpus_tokens:,} tokens. These were not offered to the draw:
-
-| Rule | Documents | Tokens |
-|---|---:|---:|
-{rules}
-
-{masking}
-
-## Drops
-
-{drops}
-
-## Settings and models
-
-{steps}
-"""
+from resources.steps.set_aside import losses, trained_on
 
 
-def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
+def write_provenance(
+    store: Store, manifest: Version, tokenizer: dict[str, Any], folder: Path
+) -> None:
     lineage = list(store.lineage([manifest]))
     steps = {v.node.asset: {**v.recipe, **v.about} for v in reversed(lineage)}
     steps["raw_documents"] = {"input": steps["raw_documents"]["input"]}
@@ -66,28 +33,18 @@ def write_provenance(store: Store, manifest: Version, folder: Path) -> None:
         "mixture": manifest.node.partition,
         "manifest": manifest.key,
         "codebook": manifest.notes.codebook,
-        "documents": manifest.rows("manifest"),
+        "documents": trained_on(manifest),
         "counts": manifest.counts,
+        "tokenizer": tokenizer,
+        "makeup": store.table(manifest, "makeup").filter(pl.col("facet") != "c1").to_dicts(),
         "set_aside": [loss._asdict() for loss in lost],
         "steps": steps,
         "drops": drops,
     }
     (folder / "provenance.json").write_text(json.dumps(provenance, indent=2))
-    ledger = "\n".join(f"{drop['name']!r}: {drop['counts']['tokens']:,} tokens" for drop in drops)
-    blocks = {"drops": ledger, "steps": json.dumps(steps, indent=2)}
-    card = CARD.format(
-        **provenance | {name: verbatim(block).source for name, block in blocks.items()},
-        corpus_tokens=total["tokens"],
-        rules="\n".join(
-            f"| {RULES[rule]} | {'' if count is None else f'{count:,}'} | {tokens:,} |"
-            for rule, count, tokens in lost
-        ),
-        masking=f"In the whole corpus, masking replaced {masked(total)}."
-        if Masks.of(lineage).kinds
-        else "Nothing was masked.",
-    )
-    header = CARD_HEADER if (folder / "parquet").exists() else ""
-    (folder / "README.md").write_text(header + card, "utf-8")
+    masking = f"In the whole corpus, masking replaced {masked(total)}."
+    is_masked = Masks.of(lineage).kinds
+    write_card(provenance, total["tokens"], masking if is_masked else "Nothing was masked.", folder)
 
 
 def drops_of(folder: Path) -> set[str]:

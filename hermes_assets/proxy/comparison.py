@@ -16,7 +16,6 @@ from resources.progress import advance
 
 MEASUREMENTS = 5
 WORST_SHARE = 0.1
-WINDOWS_A_DOCUMENT = 2
 
 
 class HeldOut(NamedTuple):
@@ -25,11 +24,14 @@ class HeldOut(NamedTuple):
     predicted: Ints  # (n,): the tokens of each window that count
 
 
-def held_out_windows(documents: Iterable[tuple[int, list[int]]], context: int) -> HeldOut:
+def held_out_windows(
+    documents: Iterable[tuple[int, list[int]]], context: int, most: int
+) -> HeldOut:
+    """Up to `most` of each document."""
     pieces = [
         (c1, ids[start : start + context + 1])
         for c1, ids in documents
-        for start in range(0, len(ids) - 1, context)[:WINDOWS_A_DOCUMENT]
+        for start in range(0, len(ids) - 1, context)[:most]
     ]
     return HeldOut(
         np.array([c1 for c1, _ in pieces]),

@@ -1,6 +1,6 @@
 """DoReMi: a domain gains weight while the proxy lags behind a trained reference on it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -21,7 +21,9 @@ BURN_IN = 0.2
 a short run that first phase would decide the mean."""
 
 
-def learn_weights(streams: Streams, shape: Shape, store: Store, key: str) -> NDArray[np.float64]:
+def learn_weights(
+    streams: Streams, learnable: Sequence[bool], shape: Shape, store: Store, key: str
+) -> NDArray[np.float64]:
     """The mean weight of each stream over the proxy's training."""
     reference = Learner(shape, seed=0)
     trained = Checkpoint(store, f"{key}-reference", reference.model, reference.optimizer)
@@ -38,7 +40,7 @@ def learn_weights(streams: Streams, shape: Shape, store: Store, key: str) -> NDA
         if step >= BURN_IN * shape.steps:
             with torch.no_grad():
                 excess = (losses - reference.losses(windows)).clamp(min=0).mean(1).cpu().double()
-            weights.copy_(updated(weights, domains, excess))
+            weights.copy_(updated(weights, domains, excess, torch.tensor(learnable)))
         total += weights
         shares = (weights / torch.bincount(domains, minlength=count))[domains]
         proxy.learn(losses.mean(1) @ (shares / shares.sum()).to(losses), step)
@@ -47,15 +49,16 @@ def learn_weights(streams: Streams, shape: Shape, store: Store, key: str) -> NDA
     return (total / total.sum()).numpy()
 
 
-def updated(weights: Tensor, domains: Tensor, excess: Tensor) -> Tensor:
+def updated(weights: Tensor, domains: Tensor, excess: Tensor, learnable: Tensor) -> Tensor:
     """One step of the weights, from each sequence's domain and mean clipped excess loss.
 
     A domain that the batch lacks gets the batch's mean, so it neither gains nor loses. Its last
-    own value would be stale, and too high while the proxy is still learning fast.
+    own value would be stale, and too high while the proxy is still learning fast. One that is not
+    learnable has no excess.
     """
     lag = torch.full_like(weights, float(excess.mean()))
     lag.scatter_reduce_(0, domains, excess, "mean", include_self=False)
-    moved = torch.softmax(weights.log() + STEP_SIZE * lag, 0)
+    moved = torch.softmax(weights.log() + STEP_SIZE * lag * learnable, 0)
     return (1 - SMOOTHING) * moved + SMOOTHING / len(weights)
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field, PositiveInt
 
 from io_managers.records import EDITION, Recipe
-from resources.section import Section, Setting
+from resources.section import MaybePath, Section, Setting
 
 
 class Shape(NamedTuple):
@@ -39,6 +39,10 @@ class ProxySettings(Section):
     )
     seeds: int = Field(3, ge=2, description="training runs for each mixture that is evaluated")
     compare_raw: bool = Field(False, description="also train on the same documents, unrefined")
+    on: MaybePath | None = Field(
+        None, description="a file of outside text to evaluate on; else the held-out split"
+    )
+    screen: bool = Field(True, description="for DoReMi: noise and trivial text gain no weight")
 
     @property
     def shape(self) -> Shape:

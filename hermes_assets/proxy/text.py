@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from io_managers.store import Store
 from resources.compute.duck import Connection
@@ -37,10 +37,15 @@ class Streams(NamedTuple):
         within = (offsets[:, None] + np.arange(length)) % self.lengths[indices, None]
         return np.asarray(self.tokens[self.starts[indices, None] + within], np.int64)
 
+    def openings(self, length: int) -> Iterator[list[int]]:
+        for start, size in zip(self.starts, self.lengths, strict=True):
+            yield self.tokens[start : start + min(size, length)].tolist()
+
 
 def learn_tokenizer(db: Connection, size: int) -> Tokenizer:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
         vocab_size=size,
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),

@@ -14,6 +14,7 @@ LONGEST_WORD = 25
 PHRASE = 5  # Words in a row that make a repetition.
 HALF_SUBSTANCE = 500  # Letters in distinct words. Far beyond it, length earns next to nothing.
 PARAGRAPH, SENTENCE, RUN_ON = 100, 60, 400
+WRAPPED_WORDS = 3  # In lower case, in a line that may be part of a sentence.
 CLAUSE = 100  # A comma this often is plenty.
 TEXT_BITS, PLACE_BITS = 8, 20
 MAX_TEXTS, MAX_CHARACTERS = 1 << TEXT_BITS, 1 << PLACE_BITS
@@ -25,7 +26,7 @@ Values = NDArray[np.float64]
 def measure(texts: Sequence[str]) -> dict[str, Values]:
     """Each signal of each text. One call takes up to MAX_TEXTS texts and MAX_CHARACTERS."""
     every = w.split(texts)
-    line_ends = every.have(w.LINE)
+    line_ends = _unwrapped(every)
     lines, sentences = _number(line_ends), _number(line_ends | every.have(w.STOP | w.SPACE))
     fresh = ~(_in_repeated_phrase(every) | _in_repeated_sentence(every, sentences))
     words, lines, sentences = every.select(fresh), lines[fresh], sentences[fresh]
@@ -55,6 +56,16 @@ def measure(texts: Sequence[str]) -> dict[str, Values]:
         "shouting": np.sqrt(mean(words.have(w.SHOUT))),
         "repeated": (read - count) / np.maximum(read, 1),
     }
+
+
+def _unwrapped(words: w.Words) -> Flags:
+    """The ends of lines, but for those in mid-sentence, as in verse and hard-wrapped text."""
+    ends = words.have(w.LINE)
+    lines = _number(ends)
+    plain = _sum_over(lines, ~(words.have(w.UPPER) | words.have(w.DIGIT)))
+    letters = _sum_over(lines, words.size / 10)
+    goes_on = (plain >= WRAPPED_WORDS) & (letters < PARAGRAPH) & ~words.have(w.STOP)
+    return np.asarray(ends & ~(goes_on & (words.text == np.append(words.text[1:], -1))))
 
 
 def _number(ends: Flags) -> NDArray[np.int64]:

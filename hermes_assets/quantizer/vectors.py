@@ -1,6 +1,7 @@
 """Checks on the vectors that users hand in."""
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from io_managers.errors import MillError
@@ -27,3 +28,12 @@ def squared_lengths(vectors: Floats, first_row: int = 0) -> Floats:
     if len(bad := np.flatnonzero(~np.isfinite(squares) | (squares == 0))):
         raise BadVector(first_row + int(bad[0]))
     return squares
+
+
+def to_matrix(embeddings: pl.DataFrame, width: int | None = None) -> Floats:
+    """The `vector` column of a frame that has rows, as (n, d)."""
+    vectors = embeddings["vector"]
+    width = width or len(vectors[0])
+    for doc_id, vector in embeddings.filter(vectors.list.len() != width)["doc_id", "vector"].rows():
+        raise MillError(f"The vector of {doc_id} has {len(vector)} numbers, and others {width}.")
+    return vectors.list.to_array(width).to_numpy()

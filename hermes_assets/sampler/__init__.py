@@ -1,4 +1,5 @@
-"""P(document) = w(c1) * pi(pool | c1) * rho(document | pool).
+"""P(document) = w(c1) * pi(pool | c1) * rho(document | pool), for each part of a mixture.
 
-`candidates` → `pools` (rho) → `weights` (w, pi) → `quota` or `replacement`.
+`candidates` → `roster` → `pools` (rho) → `weights` (w, pi) → `quota` or `replacement`.
+`drawing` leads through them, and `accounts` says what came of it.
 """

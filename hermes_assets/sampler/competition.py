@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from hermes_assets.sampler.pools import assign_pools
+from hermes_assets.sampler.pools import assign_pools, least_sizes
 from io_managers.tables import LEVELS
 from resources.compute.duck import Connection, sql_beside
 
@@ -10,7 +10,9 @@ RANKING_POOL = 1000
 """In the HERMES paper, ranking helped in pools of 2,271 documents and did nothing in 429."""
 
 MOST_ENTRANTS = 2_000_000
-LEAVES = "SELECT c1, c2, c3, count(*) AS documents, 0 AS tokens FROM entrants GROUP BY ALL"
+LEAVES = """
+    SELECT 0 AS lane, c1, c2, c3, count(*) AS documents, 0 AS tokens FROM entrants GROUP BY ALL
+"""
 
 
 def measure_competition(db: Connection) -> pl.DataFrame:
@@ -18,7 +20,7 @@ def measure_competition(db: Connection) -> pl.DataFrame:
     leaves = db.sql(LEAVES).pl()
     rows: list[pl.DataFrame] = []
     for level in (*LEVELS, "auto"):
-        db.register("leaves", assign_pools(leaves, level, RANKING_POOL, 1)[0])
+        db.register("leaves", assign_pools(leaves, least_sizes(level, RANKING_POOL, True))[0])
         rows.append(db.sql(sql_beside(__file__, "competition"), params={"level": level}).pl())
     return pl.concat(rows)
 
@@ -31,7 +33,4 @@ def verdict(levels: pl.DataFrame) -> str:
     evidence = f"A typical document's pool holds {sizes}; ranking wants {RANKING_POOL:,}."
     if supported:
         return f"{supported[-1]} is the finest level that this corpus supports. {evidence}"
-    return (
-        f"No level has pools large enough for reliable ranking, so stay at L1. {evidence} "
-        "More documents or a smaller codebook would give larger pools."
-    )
+    return f"Stay at level auto, which lets small buckets share a pool. {evidence}"

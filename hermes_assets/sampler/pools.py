@@ -1,115 +1,205 @@
-"""Groups the candidates into pools, and keeps the best of each."""
+"""Groups a part's candidates into pools, and keeps the best of each.
+
+Documents compete only within a *lane*: those near the same phrase and, at level auto, of one kind,
+language and band of length. A pool is a lane's share of a bucket.
+
+A part with `like` is one pool, which is drawn from the closest down. There a topic's factor divides
+a document's place in the queue.
+"""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 import polars as pl
 
-from hermes_assets.sampler.settings import MixtureSettings
+from hermes_assets.sampler.settings import DrawSettings
 from io_managers.errors import MillError
 from io_managers.tables import CODE
 from resources.compute.duck import Connection, passes_for, sql_beside
 from resources.compute.pieces import Compute
 
+BANDS, SHORTEST_BAND = 8, 128
+"""Under 128 tokens, then each doubling up to 8,192 and more."""
+BAND = f"least(floor(log2(greatest(2 * tokens // {SHORTEST_BAND}, 1)))::INT, {BANDS - 1})"
+
 LEAVES = """
     SELECT
-        c1, c2, leaf AS c3, count(*) AS documents, sum(tokens)::BIGINT AS tokens,
-        count(quality) AS scored, min(quality) AS lowest, max(quality) AS highest
+        lane, c1, branch AS c2, leaf AS c3, count(*) AS documents, sum(tokens)::BIGINT AS tokens,
+        count(score) AS scored, min(score) AS lowest, max(score) AS highest
     FROM lumped GROUP BY ALL
 """
-CONTENDERS = """
-    CREATE TABLE bars (pool UINTEGER, bar DOUBLE);
-    CREATE VIEW contenders AS FROM pooled JOIN bars USING (pool) WHERE quality >= bar
-"""
 BARS = """
-    INSERT INTO bars SELECT pool, quantile_disc(quality, $below) FROM pooled
+    SELECT pool, quantile_disc(score, $below) AS bars FROM pooled
     WHERE pool % $passes::UINTEGER = $pass GROUP BY pool
 """
-ELIGIBLE = """
-    CREATE TABLE eligible AS SELECT * EXCLUDE (place, keep) FROM ranking(contenders)
+CONTENDERS = (
+    "CREATE OR REPLACE VIEW contenders AS FROM pooled JOIN bars USING (pool) WHERE score >= bar"
+)
+BEST = """
+    SELECT *, greatest(place - favoured, 0) / factor AS queue FROM ranking(contenders)
     WHERE place <= keep
 """
-ALL_ELIGIBLE = "CREATE TABLE eligible AS SELECT doc_id, pool, c1, c2, c3, tokens FROM pooled"
-ELIGIBLE_SIZES = """
-    SELECT pool, count(*) AS eligible_documents, sum(tokens)::BIGINT AS eligible_tokens
-    FROM eligible GROUP BY pool
+ALL = "SELECT *, 0::DOUBLE AS queue FROM pooled"
+ELIGIBLE = """
+    CREATE TABLE eligible_{number} AS
+    SELECT id, pool, c1, c2, c3, tokens, origin, stratum, topic, queue FROM ({rows})
+    WHERE factor > 0
 """
+ELIGIBLE_SIZES = """
+    SELECT
+        pool, count(*) AS eligible_documents, sum(tokens)::BIGINT AS eligible_tokens,
+        max(tokens) AS longest
+    FROM eligible_{number} GROUP BY pool
+"""
+
+
+class Rules(NamedTuple):
+    """How the pools of the part with this number are formed."""
+
+    number: int
+    settings: DrawSettings
+    score_favours_length: bool
+
+    @property
+    def crosses_buckets(self) -> bool:
+        """Whether small L1 buckets share a pool. Those with weights of their own cannot."""
+        return self.settings.level == "auto" and self.settings.outer == "natural"
+
+    @property
+    def has_strata(self) -> bool:
+        return self.settings.level == "auto" and not self.settings.like
+
+    @property
+    def has_bands(self) -> bool:
+        return self.has_strata and self.score_favours_length and self.settings.keep_top < 1
+
+    @property
+    def least_sizes(self) -> tuple[int | None, ...]:
+        if self.settings.like:
+            return None, None, None
+        return least_sizes(self.settings.level, self.settings.min_pool, self.crosses_buckets)
+
+    @property
+    def factors(self) -> list[float]:
+        """By topic. Topic 0 is near no phrase, and the others are in the alphabet's order."""
+        return [1.0, *(factor for _, factor in sorted(self.settings.topics.items()))]
+
+    @property
+    def kept_shares(self) -> list[Fraction]:
+        """By topic. One that is to give more has more in reserve."""
+        top, has_cap = Fraction(str(self.settings.keep_top)), self.settings.draw == "quota"
+        reaches = (max(1, has_cap * factor) for factor in self.factors)
+        return [min(Fraction(1), top * Fraction(reach).limit_denominator(100)) for reach in reaches]
+
+
+def least_sizes(level: str, min_pool: int, crosses_buckets: bool) -> tuple[int | None, ...]:
+    """The documents that an L1, L12 and L123 bucket need to be a pool, if they can be one."""
+    auto = (min_pool if crosses_buckets else 0, min_pool, min_pool)
+    return {"L1": (0, None, None), "L12": (0, 0, None), "L123": (0, 0, 0), "auto": auto}[level]
 
 
 def assign_pools(
-    leaves: pl.DataFrame, level: str, min_pool: int, keep_top: float
+    leaves: pl.DataFrame, least: tuple[int | None, ...]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each leaf's `pool`, and the pools. A pool's code is null below its level."""
-    documents = pl.col("documents")
-    least2, least3 = (pl.lit(count, pl.Int64) for count in _least_sizes(level, min_pool))
-    placed = leaves.with_columns(
-        p2=pl.when(documents.sum().over("c1", "c2") >= least2).then("c2"),
-        p3=pl.when(documents >= least3, pl.col("c3") >= 0).then("c3"),
-    )
-    prefix = ["c1", "p2", "p3"]
-    share = Fraction(str(keep_top))  # In floats, 0.07 * 100 rounds up to 8.
-    keep = (documents.cast(pl.Int128) * share.numerator - 1) // share.denominator + 1
-    pools = (
-        placed.group_by(prefix)
-        .agg(pl.col("documents", "tokens").sum())
-        .sort(prefix)
-        .with_row_index("pool")
-        .with_columns(keep=keep.cast(pl.Int64))
-    )
-    members = placed.join(pools, on=prefix, nulls_equal=True).select(*CODE, "pool", "keep")
-    return members, pools.rename({"p2": "c2", "p3": "c3"})
-
-
-def _least_sizes(level: str, min_pool: int) -> tuple[int | None, int | None]:
-    """The documents that an L12 and an L123 bucket need to be a pool, if they can be one."""
-    least = {"L1": (None, None), "L12": (0, None), "L123": (0, 0), "auto": (min_pool, min_pool)}
-    return least[level]
+    prefix = {
+        f"p{depth}": pl.when(
+            pl.col("documents").sum().over("lane", *CODE[:depth]) >= pl.lit(size, pl.Int64),
+            pl.col(name) >= 0,
+        ).then(name)
+        for depth, (name, size) in enumerate(zip(CODE, least, strict=True), 1)
+    }
+    placed, key = leaves.with_columns(**prefix), [*prefix, "lane"]
+    sizes = placed.group_by(key).agg(pl.col("documents", "tokens").sum())
+    pools = sizes.sort(key).with_row_index("pool")
+    members = placed.join(pools, on=key, nulls_equal=True).select("lane", *CODE, "pool")
+    return members, pools.rename(dict(zip(prefix, CODE, strict=True)))
 
 
 def bucket_name(code: tuple[int | None, ...]) -> str:
-    return ".".join(str(part) for part in code if part is not None)
+    return ".".join(str(part) for part in code if part is not None) or "*"
 
 
-def rank(db: Connection, mixture: MixtureSettings) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Makes the view `ranked`, and gives the pools and the leaves."""
-    db.execute("SET VARIABLE least_l123 = ?", [_least_sizes(mixture.level, mixture.min_pool)[1]])
+def offer(db: Connection, rules: Rules) -> None:
+    """Makes the view `offered`, of the part's candidates with their `lane` and `score`."""
+    number, settings = rules.number, rules.settings
+    query = sql_beside(__file__, "offered").format(
+        where=f"where_{number}" if settings.where else "true",
+        topic=(topic := f"topic_{number}" if settings.topics else 0),
+        factor=f"({rules.factors}::DOUBLE[])[{topic} + 1]" if settings.topics else 1,
+        lane_topic=0 if settings.like else topic,
+        stratum="stratum" if rules.has_strata else 0,
+        band=BAND if rules.has_bands else 0,
+        score=f"coalesce(1e9 - turn, closeness_{number})" if settings.like else "quality",
+        shortlist=f"LEFT JOIN (FROM shortlist WHERE part_number = {number}) USING (id)"
+        if settings.like
+        else "",
+    )
+    db.execute(query)
+
+
+def rank(db: Connection, rules: Rules) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Makes the view `pooled` and the macro `ranking`, and gives the pools and the leaves."""
+    offer(db, rules)
+    db.execute("SET VARIABLE least = ?::BIGINT[]", [list(rules.least_sizes)])
     db.execute(sql_beside(__file__, "lumped"))
     leaves = db.sql(LEAVES).pl()
-    members, pools = assign_pools(leaves, mixture.level, mixture.min_pool, mixture.keep_top)
-    db.register("leaves", members)
+    members, pools = assign_pools(leaves, rules.least_sizes)
+    lane, shares = pl.col("lane"), rules.kept_shares
+    pools = pools.with_columns(
+        topic=lane // 2**24, stratum=lane // BANDS % 2**21, band=lane % BANDS
+    )
+
+    def best(shares: list[Fraction]) -> pl.Expr:
+        """Rounded up. In floats, 0.07 * 100 would round up to 8."""
+        above, below = (
+            pl.lit(pl.Series(numbers, dtype=pl.Int128)).gather("topic")
+            for numbers in zip(*(share.as_integer_ratio() for share in shares), strict=True)
+        )
+        return ((pl.col("documents") * above + below - 1) // below).cast(pl.Int64)
+
+    favoured = [Fraction(0) if rules.settings.like else shares[0]] * len(shares)
+    pools = pools.with_columns(keep=best(shares), favoured=best(favoured))
+    db.register("leaves", members.join(pools["pool", "keep", "favoured"], "pool"))
     db.execute(sql_beside(__file__, "ranked"))
     return pools, leaves
 
 
-def select_eligible(db: Connection, mixture: MixtureSettings, compute: Compute) -> pl.DataFrame:
-    """Makes the table `eligible`, and gives the pools in the order of their codes.
+def select_eligible(db: Connection, rules: Rules, compute: Compute) -> pl.DataFrame:
+    """Makes the table `eligible_N`, and gives the pools in the order of their codes.
 
-    A quantile sets each pool's bar, so that only the documents that reach it are sorted.
+    A pool's documents with a `queue` above 0 are drawn in that order, after the others.
     """
-    pools, leaves = rank(db, mixture)
-    if pools.is_empty():
-        raise MillError("No document is left to draw: all are set aside.")
-    if mixture.keep_top == 1:
-        db.execute(ALL_ELIGIBLE)
-    else:
-        _check_scores(db, leaves)
+    pools, leaves = rank(db, rules)
+    if is_ranked := len(pools) and (rules.settings.keep_top < 1 or rules.settings.like):
+        if not rules.settings.like:
+            _check_scores(db, leaves)
+        db.register("bars", _bars(db, rules, pools, compute))
         db.execute(CONTENDERS)
-        below, passes = (
-            max(0, 1 - mixture.keep_top - 1e-9),
-            passes_for(compute, int(pools["documents"].sum())),
-        )
-        for number in range(passes):
-            db.execute(BARS, {"below": below, "passes": passes, "pass": number})
-        db.execute(ELIGIBLE)
-    return pools.join(db.sql(ELIGIBLE_SIZES).pl(), on="pool", maintain_order="left")
+    db.execute(ELIGIBLE.format(number=rules.number, rows=BEST if is_ranked else ALL))
+    sizes = db.sql(ELIGIBLE_SIZES.format(number=rules.number)).pl()
+    pools = pools.join(sizes, "pool", "left", maintain_order="left")
+    return pools.with_columns(pl.col(sizes.columns).fill_null(0))
+
+
+def _bars(db: Connection, rules: Rules, pools: pl.DataFrame, compute: Compute) -> pl.DataFrame:
+    """A quantile sets each pool's bar, so that only the documents that reach it are sorted."""
+    below = [max(0, 1 - float(share) - 1e-9) for share in rules.kept_shares]
+    passes = passes_for(compute, int(pools["documents"].sum()))
+    found = pl.concat(
+        db.sql(BARS, params={"below": below, "passes": passes, "pass": number}).pl()
+        for number in range(passes)
+    )
+    return pools.join(found, "pool").select("pool", bar=pl.col("bars").list.get(pl.col("topic")))
 
 
 def _check_scores(db: Connection, leaves: pl.DataFrame) -> None:
     documents, scored = leaves["documents", "scored"].sum().row(0)
     advice = "Check the quality settings, or set keep_top = 1.0."
     if scored < documents:
-        (example,) = db.sql("SELECT min(doc_id) FROM candidates WHERE quality IS NULL").fetchall()[
-            0
-        ]
+        ((example,),) = db.sql(
+            "SELECT as_doc_id(min(id)) FROM offered WHERE score IS NULL"
+        ).fetchall()
         raise MillError(
             f"keep_top ranks by quality, and the score is missing for {documents - scored:,} of "
             f"{documents:,} documents, such as {example}. {advice}"

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from hermes_assets.sampler.settings import MixtureSettings
-from io_managers.errors import MillError
+from hermes_assets.sampler.landing import land
 from resources.budgets import share_out
 from resources.compute.duck import Connection, sql_beside
 
@@ -13,54 +12,49 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 PARTLY_COVERED = """
-    SELECT rowid AS row, covered % tokens AS part, tokens FROM draw
-    WHERE part > 0 ORDER BY pool, doc_id
+    SELECT id, covered % tokens AS part, tokens FROM draw WHERE part > 0 ORDER BY pool, id
 """
-DRAWN = """
-    CREATE VIEW drawn AS
-    SELECT doc_id, pool, c1, c2, c3, tokens,
-        covered // tokens + (rowid IN (FROM rounded_up))::INT AS repeats
-    FROM draw WHERE repeats > 0
+PICKED = """
+    CREATE OR REPLACE TABLE picked AS
+    SELECT * EXCLUDE (covered),
+        (covered // tokens)::INT + (id IN (SELECT id::UUID FROM rounded_up))::INT AS repeats
+    FROM draw WHERE repeats > 0;
+    DROP TABLE draw
 """
 
 
-def draw(db: Connection, pools: pl.DataFrame, budget: int, mixture: MixtureSettings) -> Ints:
-    """Makes the view `drawn`, and gives each pool's quota."""
-    random = np.random.default_rng(mixture.seed)
-    circle = pools["eligible_tokens"].to_numpy()
-    room = circle * mixture.max_repeats
-    quota = quotas(budget, pools["c1"].to_numpy(), pools["share"].to_numpy(), room, random)
-    start = random.integers(circle)
+def draw(
+    db: Connection, pools: pl.DataFrame, budget: int, max_repeats: int, random: np.random.Generator
+) -> Ints:
+    """Makes the table `picked` from the view `available`, and gives each pool's quota."""
+    circle, room = pools["available_tokens"].to_numpy(), pools["room"].to_numpy()
+    quota = quotas(budget, pools["family"].to_numpy(), pools["share"].to_numpy(), room, random)
+    start = random.integers(circle.clip(1)) * (pools["keep"] <= pools["favoured"]).to_numpy()
     arcs = {"pool": pools["pool"], "circle": circle, "arc_start": start, "arc_end": start + quota}
     db.register("arcs", pl.DataFrame(arcs))
-    db.execute(sql_beside(__file__, "quota_draw"), {"seed": str(mixture.seed)})
+    order = dict(zip("ab", random.integers(1, 2**31 - 1, 2).tolist(), strict=True))
+    db.execute(sql_beside(__file__, "quota_draw"), order)
     partly = db.sql(PARTLY_COVERED).pl()
     whole = round_documents(partly["part"].to_list(), partly["tokens"].to_list(), random)
-    db.register("rounded_up", partly.filter(pl.Series(whole, dtype=pl.Boolean)).select("row"))
-    db.execute(DRAWN)
+    db.register("rounded_up", partly.filter(pl.Series(whole, dtype=pl.Boolean)).select("id"))
+    db.execute(PICKED)
+    land(db, pools.with_columns(quota=quota), max_repeats, order)
     return quota
 
 
-def quotas(budget: int, c1: Ints, share: Floats, room: Ints, random: np.random.Generator) -> Ints:
-    """What a pool has no room for goes to its siblings, then to other L1 buckets by weight.
-
-    The pools come sorted by `c1`.
-    """
-    room = np.where(share > 0, room, 0)
-    if budget > room.sum():
-        raise MillError(
-            f"A budget of {budget:,} tokens cannot be met: the largest possible is "
-            f"{room.sum():,} (tokens = {room.sum()}). Lower tokens, or raise keep_top or "
-            "max_repeats."
-        )
+def quotas(
+    budget: int, family: Ints, share: Floats, room: Ints, random: np.random.Generator
+) -> Ints:
+    """What a pool has no room for goes to its family, then to other families by weight."""
 
     def fill(total: int, weights: Floats, caps: Ints) -> Ints:
         return share_out(total, weights, caps, random.uniform(1e-12, 1, len(caps)))
 
-    firsts = np.flatnonzero(np.diff(c1, prepend=-1))
-    by_l1 = fill(budget, np.add.reduceat(share, firsts), np.add.reduceat(room, firsts))
-    families = zip(by_l1, np.split(share, firsts[1:]), np.split(room, firsts[1:]), strict=True)
-    return np.concatenate([fill(*family) for family in families])
+    order = np.argsort(family, kind="stable")
+    share, room, firsts = share[order], room[order], np.unique(family[order], return_index=True)[1]
+    totals = fill(budget, np.add.reduceat(share, firsts), np.add.reduceat(room, firsts))
+    families = zip(totals, np.split(share, firsts[1:]), np.split(room, firsts[1:]), strict=True)
+    return np.concatenate([fill(*family) for family in families])[np.argsort(order)]
 
 
 def round_documents(parts: list[int], tokens: list[int], random: np.random.Generator) -> list[bool]:

@@ -1,12 +1,8 @@
--- Each candidate's place in its pool, of which the first `keep` are eligible. A doc_id is a hash,
--- so its end breaks ties fairly.
+-- Each candidate's place in its pool, of which the first `keep` are eligible.
 CREATE OR REPLACE VIEW pooled AS
-SELECT * FROM lumped JOIN (SELECT * RENAME (c3 AS leaf) FROM leaves) USING (c1, c2, leaf);
+SELECT * FROM lumped
+JOIN (SELECT * RENAME (c2 AS branch, c3 AS leaf) FROM leaves) USING (lane, c1, branch, leaf);
 
 CREATE OR REPLACE MACRO ranking(source) AS TABLE
-SELECT
-    doc_id, pool, c1, c2, c3, tokens, keep,
-    row_number() OVER (PARTITION BY pool ORDER BY quality DESC, right(doc_id, 16)) AS place
+SELECT *, row_number() OVER (PARTITION BY pool ORDER BY score DESC, luck(id)) AS place
 FROM query_table(source);
-
-CREATE OR REPLACE VIEW ranked AS FROM ranking(pooled)

@@ -1,21 +1,25 @@
 """Each pool's share of the budget: its L1 bucket's weight, times its mass in that bucket."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import polars as pl
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
-from hermes_assets.sampler.settings import NAMED_WEIGHTS, MixtureSettings
+from hermes_assets.sampler.pools import Rules
+from hermes_assets.sampler.settings import NAMED_WEIGHTS
 from io_managers.errors import MillError, SettingsError
+from io_managers.tables import CODE
+
+Weight = Annotated[float, Field(ge=0, le=1e18, allow_inf_nan=False)]
 
 
 class Weights(BaseModel):
-    """Weights by c1, at any scale. A bucket that is not named has none."""
+    """Weights by c1, at any scale. A bucket that is not named has the default."""
 
     codebook: str
-    weights: dict[NonNegativeInt, Annotated[float, Field(ge=0, le=1e18, allow_inf_nan=False)]]
+    weights: dict[NonNegativeInt, Weight]
+    default: Weight = 0
 
     def check(self, codebook: str, size: int) -> None:
         if self.codebook != codebook:
@@ -42,17 +46,21 @@ def read_weights(path: str) -> Weights:
         ) from error
 
 
-def with_shares(
-    pools: pl.DataFrame, mixture: MixtureSettings, given: Mapping[int, float] | None
-) -> pl.DataFrame:
-    """Adds `share`, which sums to 1."""
-    size = pl.col("tokens" if mixture.draw == "quota" else "documents")
-    if given is not None:
-        outer = pl.col("c1").replace_strict(given, default=0.0, return_dtype=pl.Float64)
+def with_shares(pools: pl.DataFrame, rules: Rules, given: Weights | None) -> pl.DataFrame:
+    """Adds `share`, which sums to 1, and `plain_share`, which is what it is without `topics`."""
+    settings = rules.settings
+    size = pl.col("tokens" if settings.draw == "quota" else "documents")
+    if given:
+        outer = pl.col("c1").replace_strict(
+            given.weights, default=given.default, return_dtype=pl.Float64
+        )
     else:
-        outer = size.sum().over("c1") if mixture.outer == "natural" else pl.lit(1.0)
-    inner = size / size.sum() if mixture.mass == "proportional" else 1 / pl.len()
-    pools = pools.with_columns(share=outer * inner.over("c1"))
-    if not pools["share"].sum():
-        raise MillError("The weights give nothing to any bucket that holds documents.")
-    return pools.with_columns(pl.col("share") / pl.col("share").sum())
+        outer = size.sum().over("c1") if settings.outer == "natural" else pl.lit(1.0)
+    if settings.mass == "proportional":
+        inner = size / size.sum().over("c1")
+    else:
+        inner = size / size.sum().over(CODE) / pl.struct(CODE).n_unique().over("c1")
+    factor = pl.lit(pl.Series(rules.factors, dtype=pl.Float64)).gather("topic")
+    pools = pools.with_columns(plain_share=outer * inner, share=outer * inner * factor)
+    shares = pl.col("plain_share", "share")
+    return pools.with_columns((shares / shares.sum()).fill_nan(0))

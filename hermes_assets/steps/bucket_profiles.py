@@ -5,8 +5,8 @@ They come from a sample, so the cost does not grow with the corpus.
 
 import polars as pl
 
+from hermes_assets.quantizer.vectors import to_matrix
 from hermes_assets.steps import codebook
-from hermes_assets.steps.embeddings import to_matrix
 from io_managers.records import EDITION, Node, Notes, Output, Version
 from io_managers.store import Store
 from io_managers.tables import C1, C2, DOCUMENTS, LEVEL, QUALITY, TOKENS, Column, Table

@@ -8,8 +8,8 @@ from pydantic import Field, PositiveInt
 
 from hermes_assets.quantizer import Codebook
 from hermes_assets.quantizer.measures import FitNotes, measure_fit
-from hermes_assets.quantizer.vectors import Floats
-from hermes_assets.steps.embeddings import encoder_recipe, to_matrix
+from hermes_assets.quantizer.vectors import Floats, to_matrix
+from hermes_assets.steps.embeddings import encoder_recipe
 from io_managers.records import Node, Output, Version
 from io_managers.store import Store
 from io_managers.tables import MODEL_FILE

@@ -8,8 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from hermes_assets.quantizer import Codebook
+from hermes_assets.quantizer.vectors import to_matrix
 from hermes_assets.steps import codebook
-from hermes_assets.steps.embeddings import embed_as_stored, to_matrix
+from hermes_assets.steps.embeddings import embed_as_stored
 from io_managers.records import EDITION, Node, Notes, Output, Shard, Version
 from io_managers.store import Store
 from io_managers.tables import C1, C2, C3, CODE, DOC_ID, QUALITY, TEXT_HASH, TOKENS, Column, Table

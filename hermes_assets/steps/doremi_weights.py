@@ -5,6 +5,7 @@ from functools import partial
 
 import polars as pl
 
+from hermes_assets.proxy.screening import is_learnable
 from hermes_assets.proxy.settings import PROXY, ProxySettings
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
 from hermes_assets.sampler.candidates import SetAside, open_candidates, read_set_aside
@@ -20,6 +21,7 @@ from resources.steps.previews import plot, ranked
 from resources.steps.set_aside import SET_ASIDE
 
 TEXT_PER_TRAINED_TOKEN = 2
+SCREENED_TOKENS = 16_000
 DOREMI = Table("doremi", C1, Column("l1_weight", pl.Float64, "The bucket's weight; they sum to 1"))
 
 
@@ -29,7 +31,7 @@ class WeightNotes(Notes):
 
 def _step(context: Context, partition: str) -> Step:
     settings, set_aside = context[PROXY], context.once(read_set_aside)
-    recipe = settings.recipe | set_aside.recipe
+    recipe = settings.recipe | set_aside.recipe | {"screen": settings.screen}
     return Step(recipe, partial(_build, settings, set_aside, recipe))
 
 
@@ -50,11 +52,16 @@ def _build(
         streams = gather_streams(
             store, tokenize(db, sql_beside(__file__, "domain_texts"), tokenizer, tokens=tokens)
         )
-    weights = learn_weights(streams, shape, store, key_of(node, recipe, buckets.fingerprint))
+    texts = map(tokenizer.decode, streams.openings(SCREENED_TOKENS))
+    learnable = [not settings.screen or is_learnable(text) for text in texts]
+    key = key_of(node, recipe, buckets.fingerprint)
+    weights = learn_weights(streams, learnable, shape, store, key)
     table = store.write(DOREMI, pl.DataFrame({"c1": streams.groups, "l1_weight": weights}))
     effective = float(pl.Series(weights).entropy() or 0)
     notes = WeightNotes(codebook=buckets.notes.codebook, effective_count=math.exp(effective))
-    return Output(tables={"doremi": [table]}, notes=notes)
+    return Output(
+        tables={"doremi": [table]}, counts={"screened": learnable.count(False)}, notes=notes
+    )
 
 
 def _preview(store: Store, version: Version) -> Previews:

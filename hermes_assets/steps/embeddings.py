@@ -12,7 +12,7 @@ from hermes_assets.encoder.student import Student, StudentNotes
 from hermes_assets.encoder.transformer import Transformer
 from hermes_assets.quantizer.vectors import Floats
 from io_managers.digests import digest
-from io_managers.errors import MillError, SettingsError
+from io_managers.errors import SettingsError
 from io_managers.records import EDITION, Node, Notes, Output, Recipe, Shard, Version
 from io_managers.store import Store
 from io_managers.tables import DOC_ID, TEXT_HASH, Column, Table
@@ -84,15 +84,6 @@ def _backlog(context: Context, node: Node) -> float:
     embedded = {done.partition for done in context.store.nodes("published", node.asset)}
     waiting = sum(sizes[key] for key in sizes.keys() - embedded - {node.partition})
     return 1 + waiting / (sizes.get(node.partition) or math.inf)
-
-
-def to_matrix(embeddings: pl.DataFrame, width: int | None = None) -> Floats:
-    """The `vector` column of a frame that has rows, as (n, d)."""
-    vectors = embeddings["vector"]
-    width = width or len(vectors[0])
-    for doc_id, vector in embeddings.filter(vectors.list.len() != width)["doc_id", "vector"].rows():
-        raise MillError(f"The vector of {doc_id} has {len(vector)} numbers, and others {width}.")
-    return vectors.list.to_array(width).to_numpy()
 
 
 def _by_transformer(

@@ -8,7 +8,8 @@ import polars as pl
 from hermes_assets.encoder.settings import ENCODER
 from hermes_assets.encoder.student import Student, StudentNotes, vocabulary
 from hermes_assets.encoder.transformer import Transformer
-from hermes_assets.steps.embeddings import EMBEDDINGS, to_matrix
+from hermes_assets.quantizer.vectors import to_matrix
+from hermes_assets.steps.embeddings import EMBEDDINGS
 from io_managers.errors import SettingsError
 from io_managers.records import Node, Output, Version
 from io_managers.tables import MODEL_FILE

@@ -1,6 +1,6 @@
 -- A random sample of the uses of documents in a mixture, as long as a proxy needs.
 WITH uses AS (
-    SELECT doc_id, tokens, unnest(range(repeats)) AS use FROM manifest
+    SELECT doc_id, tokens, unnest(range(repeats)) AS use FROM manifest WHERE split = 'train'
 ),
 chosen AS (
     SELECT doc_id, md5_number(concat_ws(':', $seed, doc_id, use)) AS lot

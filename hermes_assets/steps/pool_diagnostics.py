@@ -102,7 +102,7 @@ ASSET = Asset(
     "diagnostics",
     "corpus",
     "One row per level: what ranking inside its pools achieves. Also each drop's drift.",
-    lambda *_: Step({EDITION: 1}, _build),
+    lambda *_: Step({EDITION: 2}, _build),
     (COMPETITION, CODEBOOK_STATISTICS, DRIFT),
     deps=("prefix_buckets",),
     preview=_preview,

@@ -14,16 +14,20 @@ from io_managers.store import Store
 from io_managers.tables import Column, Table
 from resources.compute.duck import scan, sql_beside
 from resources.compute.pieces import Compute, Piece
+from resources.drops.samples import Sample
 from resources.progress import log
 from resources.steps.asset import Asset, Previews, Step
-from resources.steps.context import Context
+from resources.steps.context import INPUT_FORM, Context
 from resources.steps.previews import Series, plot
 from resources.steps.set_aside import SET_ASIDE
 
 SOURCES = {"refined": "refined", "raw": "documents"}
-HELD_OUT_TEXTS = """
+DOCUMENTS, WINDOWS = 1024, 2048
+OUTSIDE_TEXTS = "SELECT index, left(text, $characters) FROM outside ORDER BY index"
+HELD_OUT_TEXTS = f"""
     SELECT c1, left(text, $characters) FROM refined JOIN (
-        FROM distinct_documents WHERE set_aside = 'held_out' ORDER BY text_hash DESC LIMIT 1024
+        FROM distinct_documents WHERE set_aside = 'held_out'
+        ORDER BY text_hash DESC LIMIT {DOCUMENTS}
     ) USING (doc_id) ORDER BY doc_id
 """
 
@@ -33,35 +37,42 @@ EVALUATIONS = Table(
     Column("variant", pl.String, "The text trained on: refined or raw"),
     Column("seed", pl.Int32, "The training run"),
     Column("trained_tokens", pl.Int64, "Proxy tokens trained on so far"),
-    Column("held_out_loss", pl.Float64, "Loss on the held-out split, in nats a token"),
-    Column("worst_loss", pl.Float64, "The same in the worst tenth of L1 buckets"),
+    Column(
+        "held_out_loss", pl.Float64, "Loss on the held-out split or on proxy.on, in nats a token"
+    ),
+    Column("worst_loss", pl.Float64, "The same in the worst tenth of L1 buckets, or of texts"),
 )
 
 
 def _step(context: Context, partition: str) -> Step:
     settings, set_aside = context[PROXY], context.once(read_set_aside)
-    if not set_aside.held_out:
+    outside = None
+    if settings.on:
+        outside = Sample.at("proxy.on", settings.on, context.store, context[INPUT_FORM])
+    elif not set_aside.held_out:
         raise SettingsError(
-            "Evaluation needs documents that no mixture draws. Set a share aside, such as "
-            "--set set_aside.held_out=0.02. The mixtures are then drawn again without it."
+            "Evaluation needs text that no mixture draws. Give a file with --on, or set a share "
+            "aside, such as --set set_aside.held_out=0.02, and the mixtures are drawn without it."
         )
     recipe = settings.recipe | {"seeds": settings.seeds, "compare_raw": settings.compare_raw}
-    return Step(recipe, partial(_build, settings, set_aside))
+    recipe |= {"on": outside.identity} if outside else {}
+    return Step(recipe, partial(_build, settings, set_aside, outside))
 
 
 def _build(
     settings: ProxySettings,
     set_aside: SetAside,
+    outside: Sample | None,
     compute: Compute,
     node: Node,
     inputs: list[Version],
 ) -> Output:
     (manifest,), shape = inputs, settings.shape
-    pieces = []
+    texts, pieces = outside.texts(DOCUMENTS) if outside else [], []
     for variant in list(SOURCES)[: 1 + settings.compare_raw]:
         for seed in range(settings.seeds):
-            key = key_of(node.asset, settings.recipe, manifest.fingerprint, variant, seed)
-            train = partial(_train, compute, manifest, set_aside, shape, variant, seed, key)
+            key = key_of(node.asset, settings.recipe, manifest.fingerprint, variant, seed, texts)
+            train = partial(_train, compute, manifest, set_aside, texts, shape, variant, seed, key)
             pieces.append(Piece(key, shape.steps, train))
     output = compute.run(str(node), pieces, "steps", needs="driver")
     output.notes = Notes(codebook=manifest.notes.codebook)
@@ -72,6 +83,7 @@ def _train(
     compute: Compute,
     manifest: Version,
     set_aside: SetAside,
+    outside: list[str],
     shape: Shape,
     variant: str,
     seed: int,
@@ -83,7 +95,12 @@ def _train(
     with open_candidates(compute, [manifest], set_aside) as db:
         scan(db, store, manifest.tables["manifest"]).create_view("manifest")
         tokenizer = learn_tokenizer(db, shape.vocabulary)
-        unseen = list(tokenize(db, HELD_OUT_TEXTS, tokenizer, characters=16 * shape.context))
+        windows = WINDOWS // len(outside or range(DOCUMENTS))
+        db.register(
+            "outside", pl.DataFrame({"text": outside}, {"text": pl.String}).with_row_index()
+        )
+        query = OUTSIDE_TEXTS if outside else HELD_OUT_TEXTS
+        unseen = list(tokenize(db, query, tokenizer, characters=8 * windows * shape.context))
         if not unseen:
             raise MillError("The held-out split is empty. Raise set_aside.held_out.")
         sample = {"seed": seed, "tokens": 2 * shape.tokens, "source": SOURCES[variant]}
@@ -94,7 +111,8 @@ def _train(
         log.warning(
             "%s is small: a proxy reads its %s text %.1f times.", manifest.node, variant, passes
         )
-    curve = loss_curve(stream, held_out_windows(unseen, shape.context), shape, seed, store, key)
+    held_out = held_out_windows(unseen, shape.context, windows)
+    curve = loss_curve(stream, held_out, shape, seed, store, key)
     rows = curve.with_columns(variant=pl.lit(variant), seed=seed)
     return Output(tables=store.write_all({EVALUATIONS: rows}))
 

@@ -9,7 +9,8 @@ import safetensors.numpy
 from hermes_assets.quality.classifier import find_scorer
 from hermes_assets.quality.regression import fit_ridge, rank_correlation
 from hermes_assets.quality.settings import QUALITY_SETTINGS
-from hermes_assets.steps.embeddings import encoder_recipe, to_matrix
+from hermes_assets.quantizer.vectors import to_matrix
+from hermes_assets.steps.embeddings import encoder_recipe
 from hermes_assets.steps.quality_scores import SCORES
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Node, Notes, Output, Version

@@ -10,7 +10,7 @@ from hermes_assets.quality import builtin, column
 from hermes_assets.quality.classifier import Scorer, find_scorer
 from hermes_assets.quality.regression import Linear
 from hermes_assets.quality.settings import QUALITY_SETTINGS
-from hermes_assets.steps.embeddings import to_matrix
+from hermes_assets.quantizer.vectors import to_matrix
 from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
 from io_managers.tables import DOC_ID, QUALITY, Table
@@ -39,7 +39,7 @@ def _step(context: Context, partition: str) -> Step:
         work = ShardWork(SCORES, reads, partial(column.read_scores, settings.column))
         return shard_step({EDITION: 1, "column": settings.column}, work)
     work = ShardWork(SCORES, {"refined": ["doc_id", "text"]}, _from_text)
-    return shard_step({EDITION: 2, "builtin": builtin.weights()}, work)
+    return shard_step({EDITION: 3, "builtin": builtin.weights()}, work)
 
 
 def _from_text(refined: pl.DataFrame) -> tuple[pl.DataFrame, Counts]:

@@ -1,32 +1,32 @@
 """sampling_manifest: the documents that one mixture draws, and each pool's account."""
 
+from collections.abc import Callable
 from functools import partial
-from itertools import compress
 
 import polars as pl
 
-from hermes_assets.sampler import quota, replacement
-from hermes_assets.sampler.candidates import RULES, SetAside, open_candidates, read_set_aside
+from hermes_assets.sampler.accounts import MAKEUP, PART, PHRASES, POOLS
+from hermes_assets.sampler.candidates import read_set_aside
 from hermes_assets.sampler.competition import RANKING_POOL
-from hermes_assets.sampler.pools import bucket_name, select_eligible
-from hermes_assets.sampler.settings import MIXTURES, NAMED_WEIGHTS, MixtureSettings
-from hermes_assets.sampler.weights import Weights, read_weights, with_shares
+from hermes_assets.sampler.pools import bucket_name
+from hermes_assets.sampler.request import Request, settings_of
+from hermes_assets.sampler.settings import MIXTURES
+from hermes_assets.sampler.steered import NEARNESS, SHORTLIST
+from hermes_assets.sampler.where import reads_of
+from hermes_assets.steps import codebook
+from hermes_assets.steps.embeddings import embed_as_stored
 from hermes_assets.steps.prefix_buckets import Coverage
-from io_managers.digests import key_of
 from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
-from io_managers.tables import C1, C2, C3, CODE, DOC_ID, DOCUMENTS, TOKENS, Column, Table
+from io_managers.tables import C1, C2, C3, CODE, DOC_ID, TOKENS, Column, Table
 from resources.compute.duck import write_query
 from resources.compute.pieces import Compute
-from resources.models.frozen import model_id
 from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
+from resources.steps.context import Context
 from resources.steps.previews import plot, ranked
 from resources.steps.set_aside import SET_ASIDE
 
-DRAWN_TOKENS = "SELECT pool, sum(tokens * repeats)::BIGINT AS drawn_tokens FROM drawn GROUP BY pool"
-ASIDE = "SELECT count(*), coalesce(sum(tokens), 0) FROM distinct_documents WHERE set_aside = ?"
-
-
+ON_BUDGET = 0.001
 MANIFEST = Table(
     "manifest",
     DOC_ID,
@@ -35,99 +35,59 @@ MANIFEST = Table(
     C2,
     C3,
     TOKENS,
+    PART,
+    Column("split", pl.String, "train or validation"),
 )
-POOLS = Table(
-    "pools",
-    C1,
-    C2,
-    C3,
-    DOCUMENTS,
-    TOKENS,
-    Column("eligible_documents", pl.Int64, "Documents that keep_top leaves"),
-    Column("eligible_tokens", pl.Int64, "Tokens that keep_top leaves"),
-    Column("target_tokens", pl.Float64, "Its share of the budget, by weight and mass"),
-    Column("quota_tokens", pl.Float64, "Its target, after what other pools could not fill"),
-    Column("drawn_tokens", pl.Int64, "Tokens drawn from it"),
-)
+ROWS = """
+    SELECT as_doc_id(id) AS doc_id, *, if(is_train, 'train', 'validation') AS split
+    FROM drawn JOIN parts USING (part_number) ORDER BY id
+"""
+VIEWS = {
+    "manifests": "SELECT * REPLACE (coalesce(split, 'train') AS split) FROM stored.manifest",
+    **{table.name: f"FROM stored.{table.name}" for table in (POOLS, MAKEUP, PHRASES)},
+}
 
 
-def draw_step(mixture: MixtureSettings, set_aside: SetAside) -> Step:
-    always = ("tokens", "outer", "level", "min_pool", "mass", "keep_top", "draw", "max_repeats")
-    own = mixture.deciding(*always, "seed", without=("formats",))
-    recipe = {EDITION: 2, **own, **set_aside.recipe}
-    weights = None if mixture.outer in NAMED_WEIGHTS else read_weights(mixture.outer)
-    if weights:
-        recipe["outer"] = f"file {key_of(weights.model_dump())}"
-    return Step(recipe, partial(_build, mixture, set_aside, weights))
+def request_of(context: Context, name: str) -> Request:
+    embed, load = partial(embed_as_stored, context), partial(codebook.load, context.store)
+    return Request.of(context, name, context.once(read_set_aside), embed, load)
 
 
-def _build(
-    mixture: MixtureSettings,
-    set_aside: SetAside,
-    weights: Weights | None,
-    compute: Compute,
-    node: Node,
-    inputs: list[Version],
-) -> Output:
+def draw_step(request: Request) -> Step:
+    return Step({EDITION: 3, **request.recipe}, partial(_build, request))
+
+
+def _build(request: Request, compute: Compute, node: Node, inputs: list[Version]) -> Output:
     store = compute.store
-    given = _given_weights(store, inputs, weights)
-    with open_candidates(compute, inputs, set_aside) as db:
-        pools = with_shares(select_eligible(db, mixture, compute), mixture, given)
-        budget = mixture.budget(int(pools["eligible_tokens"].sum()))
-        by_quota = mixture.draw == "quota"
-        quotas = (quota if by_quota else replacement).draw(db, pools, budget, mixture)
-        manifest = write_query(db, store, MANIFEST, "FROM drawn ORDER BY doc_id")
-        pools = pools.join(db.sql(DRAWN_TOKENS).pl(), on="pool", how="left", maintain_order="left")
-        has_benchmarks = any(version.recipe.get("benchmarks") for version in inputs)
-        aside = {}
-        for rule in compress(RULES, (*set_aside, has_benchmarks)):
-            (sizes,) = db.execute(ASIDE, [rule]).fetchall()
-            aside[f"{rule}_documents"], aside[f"{rule}_tokens"] = sizes
-        longest = db.sql("SELECT max(tokens) FROM drawn").fetchall()[0][0]
-    pools = pools.with_columns(
-        pl.col("drawn_tokens").fill_null(0),
-        target_tokens=pl.col("share") * budget if by_quota else pl.Series(quotas),
-        quota_tokens=pl.Series(quotas),
-    )
-    sums = pools.select(
-        pl.col("eligible_tokens", "drawn_tokens").sum(),
-        candidate_tokens=pl.col("tokens").sum(),
-        moved_tokens=(pl.col("target_tokens") - pl.col("quota_tokens")).clip(0).floor().sum(),
-    )
-    counts = {"budget": budget, "longest_document": longest, **sums.row(0, named=True), **aside}
+    with request.drawn(compute, inputs) as (db, counts, tables):
+        manifest = write_query(db, store, MANIFEST, ROWS)
     (buckets,) = store.ancestors(inputs, "prefix_buckets")
-    return Output(
-        tables={"manifest": [manifest], "pools": [store.write(POOLS, pools)]},
-        counts=counts,
-        notes=Coverage.of(buckets),
-    )
-
-
-def _given_weights(
-    store: Store, inputs: list[Version], weights: Weights | None
-) -> dict[int, float] | None:
-    for learned in store.ancestors(inputs, "doremi_weights"):
-        return dict(store.table(learned, "doremi").select("c1", "l1_weight").iter_rows())
-    if weights:
-        (codebook,) = store.ancestors(inputs, "codebook")
-        weights.check(model_id(codebook), codebook.counts["size"])
-    return weights.weights if weights else None
+    shards = {MANIFEST.name: [manifest], **store.write_all(tables)}
+    return Output(tables=shards, counts=counts, notes=Coverage.of(buckets))
 
 
 def _preview(store: Store, version: Version) -> Previews:
-    by_l1 = store.table(version, "pools").group_by("c1").sum().sort("tokens", descending=True)
-    series = {
-        name: ranked(by_l1[f"{name}_tokens"].to_list()) for name in ("eligible", "target", "drawn")
+    makeup = store.table(version, MAKEUP.name)
+    by_l1 = makeup.filter(facet="c1").sort("corpus_tokens", descending=True)
+    shares = {"corpus": by_l1["corpus_tokens"], "drawn": by_l1["tokens"]}
+    series = {name: ranked((tokens / tokens.sum()).to_list()) for name, tokens in shares.items()}
+    previews: Previews = {
+        "make-up": makeup.filter(
+            pl.col("facet") != "c1", pl.int_range(pl.len()).over("facet") < 10
+        ),
+        "tokens by bucket": plot(series, "L1 buckets, largest first", "share of tokens"),
     }
-    chart = plot(series, "L1 buckets, largest first", "tokens")
-    return {"tokens by bucket": chart, "largest L1 buckets": by_l1.drop("c2", "c3").head(20)}
+    if PHRASES.name in version.tables:
+        previews["phrases"] = store.table(version, PHRASES.name).drop("buckets")
+    return previews
 
 
 def budget_is_met(store: Store, manifest: Version) -> Finding:
-    """The tokens drawn are within one document of the budget. Offenders are pools off quota."""
+    """The tokens drawn are within 0.1% of the budget, or one document. Offenders are off quota."""
     counts, pools = manifest.counts, store.table(manifest, "pools")
-    longest = counts["longest_document"]
-    passed = abs(counts["drawn_tokens"] - counts["budget"]) < longest
+    longest, parts = counts["longest_document"], len(settings_of(manifest).in_parts())
+    miss = abs(counts["drawn_tokens"] - counts["budget"])
+    passed = miss <= ON_BUDGET * counts["budget"] or miss < parts * longest
     off = pools.filter((pools["drawn_tokens"] - pools["quota_tokens"]).abs() > 2 * longest)
     return Finding(
         passed,
@@ -137,38 +97,59 @@ def budget_is_met(store: Store, manifest: Version) -> Finding:
 
 
 def pools_are_large_enough(store: Store, manifest: Version) -> Finding:
-    """Most tokens come from pools large enough to rank in. Offenders are the smallest pools."""
-    if manifest.recipe["keep_top"] == 1:
-        return Finding(True, "The mixture does not rank.")
+    """Most tokens come from pools large enough to rank in, or as large as the corpus allows."""
+    parts = settings_of(manifest).in_parts()
+    ranking = [name for name, _, own in parts if own.keep_top < 1 and not own.like]
     pools = store.table(manifest, "pools").filter(pl.col("drawn_tokens") > 0)
-    small = pools.filter(pl.col("documents") < RANKING_POOL).sort("documents")
+    if parts[0].name:
+        pools = pools.filter(pl.col("part").is_in(ranking))
+    if not ranking:
+        return Finding(True, "The mixture does not rank by quality.")
+    # A pool without a code already spans all the small buckets.
+    small = pools.filter(pl.col("documents") < RANKING_POOL, pl.col("c1").is_not_null())
     share = int(small["drawn_tokens"].sum()) / manifest.counts["drawn_tokens"]
-    message = f"{share:.0%} of the tokens were ranked in pools of under {RANKING_POOL:,} documents."
+    message = (
+        f"{share:.0%} of the tokens were ranked in buckets of under {RANKING_POOL:,} documents."
+    )
     if share <= 0.5:
         return Finding(True, message)
-    coarser = "a coarser level" if small["c2"].count() else "a smaller codebook"
+    coarser = "a coarser level" if small["c2"].count() else "natural weights at level auto"
+    smallest = small.sort("documents").select(CODE).unique(maintain_order=True)
     return Finding(
         False,
-        f"{message} Rank says less there; {coarser} or keep_top = 1.0 avoids it.",
-        [bucket_name(code) for code in small.select(CODE).head(MOST_OFFENDERS).iter_rows()],
+        f"{message} Rank says less there; {coarser} or keep_top = 1.0 would avoid it.",
+        [bucket_name(code) for code in smallest.head(MOST_OFFENDERS).iter_rows()],
     )
+
+
+def _if_read(asset: str) -> Callable[[Context, str], bool]:
+    def is_read(context: Context, name: str) -> bool:
+        conditions = (part.settings.where for part in context[MIXTURES][name].in_parts())
+        views = {view for own in conditions if own for view in reads_of(own, context.views).views}
+        return any(source.asset == asset for source in context.views.sources(views))
+
+    return is_read
+
+
+def _uses_doremi(context: Context, name: str) -> bool:
+    return any(part.settings.outer == "doremi" for part in context[MIXTURES][name].in_parts())
 
 
 ASSET = Asset(
     "sampling_manifest",
     "mixtures",
     "mixture",
-    "One row per document that the mixture draws, with how often.",
-    lambda context, name: draw_step(context[MIXTURES][name], context.once(read_set_aside)),
-    (MANIFEST, POOLS),
-    deps=("prefix_buckets", "doremi_weights", "attributes"),
+    "One row per document that the mixture draws, with how often, and for which part and split.",
+    lambda context, name: draw_step(context.once(request_of, name)),
+    (MANIFEST, POOLS, MAKEUP, PHRASES, NEARNESS, SHORTLIST),
+    deps=("prefix_buckets", "doremi_weights", "attributes", "bucket_profiles", "pool_diagnostics"),
     only_if={
-        "doremi_weights": lambda context, name: context[MIXTURES][name].outer == "doremi",
-        "attributes": lambda context, _: bool(context[SET_ASIDE].benchmarks),
+        "doremi_weights": _uses_doremi,
+        **{asset: _if_read(asset) for asset in ("bucket_profiles", "pool_diagnostics")},
     },
     beside=("attributes",),
     settings=(MIXTURES, SET_ASIDE),
-    views={"manifests": "FROM stored.manifest", "pools": "FROM stored.pools"},
+    views=VIEWS,
     preview=_preview,
     checks=(budget_is_met, pools_are_large_enough),
 )

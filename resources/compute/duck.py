@@ -58,10 +58,13 @@ def passes_for(compute: Compute, numbers: int) -> int:
 
 def scan(db: Connection, store: Store, shards: Sequence[Shard], differ: bool = False) -> Relation:
     """The rows of one or more shards, whose columns may `differ`."""
-    # DuckDB expands [ and * even in a list of files, and reads k=v folders as columns.
-    root = glob.escape(str(store.root))
-    files = [f"{root}/{shard.path}" for shard in shards]
-    return db.read_parquet(files, hive_partitioning=False, union_by_name=differ)
+    return scan_files(db, [f"{store.root}/{shard.path}" for shard in shards], differ)
+
+
+def scan_files(db: Connection, files: Sequence[str], differ: bool = False) -> Relation:
+    """DuckDB expands [ and * even in a list of files, and reads k=v folders as columns."""
+    exact = list(map(glob.escape, files))
+    return db.read_parquet(exact, hive_partitioning=False, union_by_name=differ)
 
 
 def no_rows(db: Connection, table: Table) -> Relation:

@@ -7,7 +7,7 @@ import msgspec
 from tokenizers import Tokenizer
 
 from io_managers.errors import MillError, first_line
-from resources.models.hub import SMALL_FILES, Model
+from resources.models.hub import Model
 from resources.models.word_counts import Count, WordCounter, splits_at_words
 
 TOKENIZER_FILE = "tokenizer.json"
@@ -38,9 +38,9 @@ def _without_special_pieces(source: str) -> str:
     return msgspec.json.encode(config).decode()
 
 
-def count_tokens(model: Model, texts: Sequence[str]) -> list[int]:
-    """Each text's tokens, with the one end-of-text token that closes it."""
-    return [count + 1 for count in _counter(model)(texts)]
+def count_tokens(model: Model, texts: Sequence[str], begins: bool = False) -> list[int]:
+    """Each text's tokens, with its end token, and a begin token if the tokenizer `begins` texts."""
+    return [begins + count + 1 for count in _counter(model)(texts)]
 
 
 @cache
@@ -54,19 +54,3 @@ def _count(tokenizer: Tokenizer, texts: Sequence[str]) -> list[int]:
     batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
     encode = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
     return [len(encoding) for batch in batches for encoding in encode(batch)]
-
-
-def closed_token_ids(model: Model, texts: Sequence[str]) -> list[list[int]]:
-    """Each text's token ids, closed by the end-of-text token."""
-    encodings = load_tokenizer(model).encode_batch_fast(texts, add_special_tokens=False)
-    return [[*encoding.ids, end_of_text(model)] for encoding in encodings]
-
-
-@cache
-def end_of_text(model: Model) -> int:
-    from transformers import AutoTokenizer
-
-    tokenizer = AutoTokenizer.from_pretrained(model.folder(SMALL_FILES), trust_remote_code=False)
-    if tokenizer.eos_token_id is None:
-        raise MillError(f"The tokenizer {model.name} names no end-of-text token (eos_token).")
-    return int(tokenizer.eos_token_id)

@@ -14,7 +14,9 @@ from resources.drops.readers import InputSettings
 from resources.drops.remote import checked_url, is_url
 from resources.models.hub import Model, resolve
 from resources.models.token_counts import TOKENIZER_FILE
+from resources.models.token_ends import Ends, ends_of
 from resources.section import Located, MaybePath, Section, Setting
+from resources.steps.views import Views
 
 Scope = Literal["drop", "corpus", "mixture"]
 Value = TypeVar("Value")
@@ -35,13 +37,15 @@ TOKENIZER = Setting(
 )
 COMPUTE = Setting("compute", ComputeSettings())
 MIXTURE_NAMES: Setting[Mapping[str, object]] = Setting("mixtures", {})
-_INPUT = Setting("input", InputSettings())
+TAGGER_NAMES: Setting[Mapping[str, object]] = Setting("taggers", {})
+INPUT_FORM = Setting("input", InputSettings())
 
 
 @dataclass(frozen=True)
 class Context:
     store: Store
     settings: Section
+    views: Views
     _results: dict[object, Any] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, setting: Setting[Value]) -> Value:
@@ -64,11 +68,15 @@ class Context:
         return resolve(self[TOKENIZER], TOKENIZER_FILE, self.store)
 
     @cached_property
+    def token_ends(self) -> Ends:
+        return ends_of(self.tokenizer, self.store)
+
+    @cached_property
     def found(self) -> list[Drop]:
         """All that the source holds now, folders without a readable file too."""
         source = self[DROPS]
         try:
-            return find_drops(source, self.store.root, self[_INPUT]) if source else []
+            return find_drops(source, self.store.root, self[INPUT_FORM]) if source else []
         except OSError as error:
             raise SettingsError(f"Cannot read {source}: {error.strerror}") from error
 

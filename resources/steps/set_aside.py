@@ -47,7 +47,9 @@ RULES = {
     "benchmark": "benchmark items",
     "excluded": "excluded",
     "held_out": "held out",
+    "unselected": "outside where",
     "outranked": "outside keep_top",
+    "validation": "for validation",
 }
 """In the order in which they apply. A document counts under the first that meets it."""
 
@@ -79,3 +81,8 @@ def losses_in(counts: Mapping[str, int]) -> list[Loss]:
         for rule in RULES
         if f"{rule}_tokens" in counts
     ]
+
+
+def trained_on(manifest: Version) -> int:
+    """The distinct documents of its training split."""
+    return manifest.rows("manifest") - manifest.counts.get("validation_documents", 0)

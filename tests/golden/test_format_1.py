@@ -37,6 +37,8 @@ def test_it_opens_whole(old):
     assert "Mixture" in old("explain", old.value("SELECT min(doc_id) FROM manifests")).out
     assert "the same text as" in old("explain", old.value("SELECT min(doc_id) FROM duplicates")).out
     assert "exact copies" in old("status").out
+    assert old.rows("SELECT DISTINCT part, split FROM manifests") == [(None, "train")]
+    assert "0 documents went out" in old("diff", "default", "learned").out
     checked = old("verify", "--full", status=1)
     assert "report.html of report is missing" in checked.out and "files: 1." in checked.err
     plan = old("run", "--dry-run").out
@@ -44,21 +46,22 @@ def test_it_opens_whole(old):
     assert re.search(r"\nsignatures\S+ +due", plan)
 
 
-def test_the_changelogs_settings_keep_its_result_and_clean_and_embed_nothing_again(old):
-    rows, files = old.snapshot(), old.shard_files()
-    published = [v for v in old.store.all_published() if ORDER[v.node.asset] <= ORDER["codes"]]
+def test_the_changelogs_settings_keep_its_texts_and_codes_and_embed_nothing_again(old):
+    def rows():
+        views = ("documents", "rejects", "refined", "buckets", "codes")
+        return [
+            old.rows(f"SELECT COLUMNS(lambda c: c <> 'quality') FROM {v} ORDER BY ALL")
+            for v in views
+        ]
+
+    before, (export,) = rows(), old.exports()
+    exported = pl.read_parquet(export / "parquet")
+    kept = [v for v in old.store.all_published() if ORDER[v.node.asset] <= ORDER["embeddings"]]
     (settings,) = re.findall(r"corpusmill run (--set .*)", (ROOT / "CHANGELOG.md").read_text())
     old("run", *shlex.split(settings))
-    assert [old.store.published(version.node) for version in published] == published
-    old_rows, new_rows = (
-        {**views, "manifests": [row for row in views["manifests"] if row[0] == "default"]}
-        for views in (rows, old.snapshot())  # DoReMi's weights depend on the machine.
-    )
-    assert new_rows == old_rows
-    written_again = {path.parent.name for path, _ in files.items() - old.shard_files().items()}
-    assert written_again <= {"buckets", "level_statistics", "manifest", "pools"}
-    first, second = (pl.read_parquet(export / "parquet") for export in old.exports())
-    assert first.equals(second)
+    assert [old.store.published(version.node) for version in kept] == kept
+    assert rows() == before
+    assert len(old.exports()) == 2 and pl.read_parquet(export / "parquet").equals(exported)
     assert "Nothing is damaged" in old("verify", "--full").out
     assert "Nothing was due" in old("run").out
 

@@ -13,8 +13,8 @@ from io_managers.digests import digest
 from io_managers.records import EDITION, Recipe, Version
 from io_managers.store import Store
 from io_managers.tables import DOC_ID, TEXT, TEXT_HASH, TOKENS, Column, Table
-from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
+from resources.models.word_counts import Count
 from resources.privacy.masks import EVERY_KIND, PRIVACY, Masks
 from resources.section import Setting
 from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
@@ -54,15 +54,18 @@ def _step(context: Context, partition: str) -> Step:
     tokenizer, editors = context.tokenizer, find_functions(EDITORS.name, context[EDITORS])
     masks = Masks(context[PRIVACY].mask)
     reads = {"documents": ["doc_id", "text"], "programs": ["program", "refused"]}
-    work = ShardWork(REFINED, reads, partial(refine_shard, tokenizer, editors, masks))
+    count = partial(count_tokens, tokenizer, begins=bool(begin := context.token_ends.begin))
+    work = ShardWork(REFINED, reads, partial(refine_shard, count, editors, masks))
     recipe: Recipe = {EDITION: 2, "tokenizer": tokenizer.revision, **masks.recipe}
+    if begin:
+        recipe["begin_token"] = begin.id
     if editors:
         recipe["editors"] = [f"{name}: {editor.identity}" for name, editor in editors.items()]
     return shard_step(recipe, work, tokenizer_name=tokenizer.name)
 
 
 def refine_shard(
-    tokenizer: Model,
+    count: Count,
     editors: Mapping[str, UsersFunction],
     masks: Masks,
     documents: pl.DataFrame,
@@ -87,7 +90,7 @@ def refine_shard(
         "program": [result.program for result in results],
         "skipped": skipped_json.cast(pl.String).str.json_decode(schema["skipped"]),
         "outcome": outcomes,
-        "tokens": count_tokens(tokenizer, texts),
+        "tokens": count(texts),
         "text_hash": [digest(text.encode()) for text in texts],
     }
     refined = pl.DataFrame(columns, schema)

@@ -113,7 +113,9 @@ def _build(
         refiner = choose_refiner(running.model_copy(update=choice), store)
         with track(f"held-out documents, {name}", len(documents), "docs"):
             programs = refiner.write(documents)
-        refined, _ = refine_shard(tokenizer, {}, Masks(), documents, programs)
+        refined, _ = refine_shard(
+            partial(count_tokens, tokenizer), {}, Masks(), documents, programs
+        )
         detail = refined.with_columns(
             *_word_scores(refined["text"], pairs["clean"]),
             *_marks(settings, store, pairs["raw"], refined["program"]),

@@ -67,15 +67,20 @@ def test_a_document_is_traced_from_its_row_to_its_runs(finished):
 
 def test_ranks_and_reasons_agree_with_a_plain_ranking(varied):
     rows = varied.rows(
-        "SELECT doc_id, c1, c2, c3, quality, source_id, hex(text_hash) >= 'E666666666666666' "
-        "FROM stored.codes JOIN documents USING (doc_id) ANTI JOIN duplicates USING (doc_id)"
+        "SELECT doc_id, c1, c2, c3, quality, source_id, hex(text_hash) >= 'E666666666666666', "
+        "concat(kind, language, tokens >= 128, tokens >= 256) "
+        "FROM stored.codes JOIN documents USING (doc_id) JOIN attributes USING (doc_id) "
+        "ANTI JOIN duplicates USING (doc_id) ORDER BY doc_id"
     )
-    names = ["doc_id", "c1", "c2", "c3", "quality", "source_id", "held_out"]
+    names = ["doc_id", "c1", "c2", "c3", "quality", "source_id", "held_out", "lane"]
     codes = pl.DataFrame(rows, names, orient="row")
     candidates = codes.filter(~pl.col("held_out"), pl.col("source_id") != "cooking-017")
     drawn = dict(varied.rows("SELECT doc_id, repeats FROM manifests WHERE mixture = 'fine'"))
     seen = set()
-    for pool, members, eligible in sorted(plain_pools(candidates, "auto", 0.3, 10))[::3]:
+    pools = [
+        p for lane in candidates.partition_by("lane") for p in plain_pools(lane, "auto", 0.3, 10)
+    ]
+    for pool, members, eligible in sorted(pools, key=lambda pool: pool[0])[::4]:
         for place in {len(eligible), min(len(eligible) + 1, len(members))}:
             doc_id = members[place - 1]["doc_id"]
             told = fates(varied, doc_id)["fine"]

@@ -6,7 +6,7 @@ from driver import ROOT, Driver, write_rows
 from pydantic import create_model
 
 from corpusmill.engine import settings_file
-from corpusmill.engine.graph import EVERYTHING
+from corpusmill.engine.graph import EVERYTHING, VIEWS
 from corpusmill.engine.planner import Planner
 from corpusmill.engine.settings import Settings
 from io_managers.records import Format, Node
@@ -73,11 +73,11 @@ def with_a_new_setting(section):
 
 def test_a_new_setting_at_its_default_makes_nothing_due(finished):
     settings = with_a_new_setting(settings_file.load(finished.store))
-    states = Planner(Context(finished.store, settings)).plan(EVERYTHING)
+    states = Planner(Context(finished.store, settings, VIEWS)).plan(EVERYTHING)
     assert {state.status for state in states} == {"current"}
 
     changed = settings.codebook.model_copy(update={"novelty": 6})
-    context = Context(finished.store, settings.model_copy(update={"codebook": changed}))
+    context = Context(finished.store, settings.model_copy(update={"codebook": changed}), VIEWS)
     assert Planner(context).state(Node("codebook")).reason.endswith("another novelty")
 
 
@@ -88,7 +88,7 @@ def test_a_folder_in_the_shell_never_stands_in_for_a_name(mill, tmp_path, monkey
     monkeypatch.chdir(tmp_path / "shell")
     plan = mill("run", "--dry-run", "--set", "mixtures.default.outer=doremi").out
     assert "doremi_weights" in plan
-    assert "sampling_manifest[default]" in mill.run("mixtures.default.outer=natural").built
+    assert "Nothing was due" in mill.run("mixtures.default.outer=natural").out
     assert 'outer = "natural"' in saved(mill)
 
 
@@ -101,7 +101,7 @@ def test_a_folder_in_the_shell_never_stands_in_for_a_name(mill, tmp_path, monkey
         ("mixtures.default.keep_top=2", "less than or equal to 1"),
         ("mixtures.default.tokens=lots", "such as 50%"),
         ("mixtures.default.tokens=0", "positive"),
-        ("mixtures.default.outer=natrual", "uniform, natural"),
+        ("mixtures.default.outer=natrual", "natural, uniform"),
         ("mixtures.a/b.seed=1", "pattern"),
         ("codebook.size=0", "at least 1"),
         ("quality.kind=column", "quality.column"),
@@ -146,7 +146,7 @@ def test_changes_keep_the_users_comments(mill, tmp_path):
 def test_a_dry_run_says_what_and_why_and_changes_nothing(finished):
     before = saved(finished)
     lines = finished("run", "--dry-run", "--set", "mixtures.default.seed=1").out.splitlines()
-    assert [line.split(maxsplit=2)[0::2] for line in map(str.strip, lines[2:])] == [
+    assert [line.split(maxsplit=2)[0::2] for line in map(str.strip, lines[2:5])] == [
         ["sampling_manifest[default]", "changed: seed"],
         ["training_shards[default]", "follows sampling_manifest[default]"],
         ["report", "follows sampling_manifest[default]"],

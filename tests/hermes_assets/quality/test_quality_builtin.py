@@ -4,6 +4,7 @@ import base64
 import shutil
 import subprocess
 import sys
+import textwrap
 import time
 
 import numpy as np
@@ -60,6 +61,11 @@ def test_a_repeated_sentence_lowers_the_score_even_if_it_is_short_or_new():
 def test_a_short_paragraph_beats_a_long_menu():
     paragraph, menu = score([PROSE, "\n".join(f"Item {n}" for n in range(5000))])
     assert paragraph > menu
+
+
+def test_prose_scores_alike_when_it_is_hard_wrapped():
+    plain, wrapped = score([PROSE, textwrap.fill(PROSE, 60)])
+    assert wrapped == pytest.approx(plain, abs=0.1)
 
 
 def test_different_texts_do_not_tie():

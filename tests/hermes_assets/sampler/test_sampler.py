@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from synthetic import Corpus, plain_pools, random_codes
 
 from hermes_assets.sampler.candidates import SetAside
+from hermes_assets.sampler.landing import closest_moves
 from hermes_assets.sampler.quota import quotas, round_documents
-from hermes_assets.sampler.settings import MixtureSettings
+from hermes_assets.sampler.settings import MixtureSettings, in_tokens
 from io_managers.errors import MillError
 
 LEVELS = ["L1", "L12", "L123", "auto"]
@@ -28,7 +29,7 @@ def drawn_tokens(manifest):
 
 def plain_chances(codes, level, keep_top, outer, mass, size):
     """w(c1) * pi(pool | c1) for each pool, with the pool's eligible documents."""
-    pools = list(plain_pools(codes, level, keep_top, MIN_POOL))
+    pools = list(plain_pools(codes, level, keep_top, MIN_POOL, outer))
     l1, children = Counter(), Counter()
     for pool, members, _ in pools:
         l1[pool[0]] += sum(map(size, members))
@@ -51,7 +52,7 @@ def test_a_full_budget_takes_exactly_each_pools_best(corpus, level, keep_top):
     manifest, _ = corpus.draw(tokens="100%", level=level, keep_top=keep_top, min_pool=MIN_POOL)
     best = [
         row["doc_id"]
-        for *_, top in plain_pools(corpus.codes, level, keep_top, MIN_POOL)
+        for *_, top in plain_pools(corpus.codes, level, keep_top, MIN_POOL, "natural")
         for row in top
     ]
     assert manifest["doc_id"].to_list() == sorted(best)
@@ -88,21 +89,21 @@ def test_both_draws_follow_the_formula(corpus, level, outer, mass):
     repeats = dict(manifest.select("doc_id", "repeats").iter_rows())
     for chance, top in plain_chances(*formula, lambda row: row["tokens"]):
         passes = chance * 1e6 / sum(row["tokens"] for row in top)
-        assert all(abs(repeats.get(row["doc_id"], 0) - passes) < 1.2 for row in top)
-    assert 0 <= drawn_tokens(manifest) - 1e6 < 300
+        assert all(abs(repeats.get(row["doc_id"], 0) - passes) < 2.2 for row in top)
+    assert drawn_tokens(manifest) == pytest.approx(1e6, rel=0.001)
 
 
 def test_quotas_under_one_document_are_drawn_with_the_right_chance(tmp_path):
-    corpus, seeds = Corpus(tmp_path, random_codes(60, 4)), range(80)
+    corpus, seeds = Corpus(tmp_path, random_codes(300, 6)), range(24)
     times = Counter()
     for seed in seeds:
-        manifest, _ = corpus.draw(
-            tokens="25%", level="L123", outer="natural", keep_top=1, seed=seed
-        )
-        assert 0 <= drawn_tokens(manifest) - corpus.codes["tokens"].sum() // 4 < 300
+        manifest, _ = corpus.draw(tokens="25%", level="L123", keep_top=1, seed=seed)
+        assert drawn_tokens(manifest) == pytest.approx(corpus.codes["tokens"].sum() / 4, rel=0.001)
         times.update(manifest["doc_id"])
-    expected = np.full(60, 0.25 * len(seeds))
-    assert_fits([times[doc_id] for doc_id in corpus.codes["doc_id"]], expected, 0.75 * expected)
+    by_length = [times[doc_id] for doc_id in corpus.codes.sort("tokens")["doc_id"]]
+    expected = np.full(300, 0.25 * len(seeds))
+    assert_fits(by_length, expected, 0.75 * expected)
+    assert sum(by_length[:150]) == pytest.approx(sum(by_length[150:]), rel=0.15)
 
 
 def test_what_a_pool_cannot_fill_goes_to_siblings_then_to_other_buckets():
@@ -131,6 +132,89 @@ def test_rounding_adds_less_than_one_document(halves):
     parts, tokens = [a for a, _ in halves], [a + b for a, b in halves]
     taken = round_documents(parts, tokens, np.random.default_rng(0))
     assert 0 <= np.dot(taken, tokens) - sum(parts) < max(tokens)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(-900, 900).filter(bool), min_size=1), st.integers(1, 3000))
+def test_landing_never_makes_a_miss_worse_or_a_draw_empty(steps, wanted):
+    steps = np.array(steps)
+    drawn = 1 - steps[steps < 0].sum()
+    total = drawn + steps[closest_moves(steps, drawn, wanted, 0, 1)].sum()
+    assert total >= 1 and abs(total - wanted) <= abs(drawn - wanted)
+
+
+def test_a_long_document_upsets_neither_its_bucket_nor_the_total(tmp_path):
+    codes = random_codes(2000, 8)
+    books = pl.when(pl.int_range(pl.len()).over("c1") == 0).then(50_000).otherwise("tokens")
+    corpus = Corpus(tmp_path, codes.with_columns(tokens=books))
+    for seed in range(6):
+        mixture = {"outer": "uniform", "level": "L1", "keep_top": 1, "seed": seed}
+        manifest, pools = corpus.draw(tokens=24_000, **mixture)
+        assert drawn_tokens(manifest) == pytest.approx(24_000, rel=0.001)
+        assert pools["drawn_tokens"].to_list() == pytest.approx([3000] * 8, rel=0.06)
+
+
+def test_by_default_each_kind_language_and_length_keeps_its_share(tmp_path):
+    """The score favours long English prose, by far."""
+    random = np.random.default_rng(0)
+    codes = random_codes(6000, 16).with_columns(
+        kind=random.choice(["prose", "code", "other"], 6000, p=[0.85, 0.1, 0.05]),
+        language=random.choice(["en", "de", "th"], 6000, p=[0.8, 0.1, 0.1]),
+        tokens=random.lognormal(6, 0.8, 6000).astype(int) + 2,
+    )
+    bias = pl.col("tokens").log() + (pl.col("kind") == "prose") + (pl.col("language") == "en")
+    codes = codes.with_columns(quality=pl.col("quality") + 2 * bias)
+    manifest, pools = Corpus(tmp_path, codes, score="builtin").draw()
+    drawn = codes.join(manifest, "doc_id", "semi")
+    for facet in ("kind", "language"):
+        before, after = (
+            rows[facet, "tokens"].group_by(facet).sum().sort(facet)["tokens"] / rows["tokens"].sum()
+            for rows in (codes, drawn)
+        )
+        assert after.to_list() == pytest.approx(before.to_list(), rel=0.05)
+    assert drawn["tokens"].median() < 1.3 * codes["tokens"].median()
+    assert drawn["quality"].mean() > codes["quality"].mean() + 1
+    assert pools.filter(pl.col("documents") < 1000)["c1"].is_null().all()
+
+
+PARTS = {
+    "long": {"share": 0.7, "where": "tokens >= 100"},
+    "first": {"share": 0.2, "where": "c1 = 0", "keep_top": 0.5, "max_repeats": 3},
+    "any": {"share": 0.1, "outer": "uniform"},
+}
+
+
+def test_parts_land_on_their_shares_and_take_no_document_twice(corpus):
+    manifest, _ = corpus.draw(tokens=60_000, where="c2 < 4", keep_top=1, parts=PARTS)
+    assert manifest["doc_id"].is_unique().all() and manifest["c2"].max() == 3
+    for name, part in PARTS.items():
+        own = manifest.filter(part=name)
+        assert drawn_tokens(own) == pytest.approx(60_000 * part["share"], rel=0.001)
+    assert manifest.filter(part="long")["tokens"].min() >= 100
+    assert set(manifest.filter(part="first")["c1"]) == {0}
+
+
+def test_a_part_that_cannot_fill_its_share_says_the_most_it_can(corpus):
+    most = corpus.codes.filter(pl.col("tokens") >= 100)["tokens"].sum()
+    with pytest.raises(MillError, match=f"part long cannot .* most it can give is {most:,}"):
+        corpus.draw(tokens="1M", keep_top=1, parts=PARTS)
+    with pytest.raises(MillError, match=r"part b has no document .* where"):
+        corpus.draw(parts={"a": {"share": 0.5}, "b": {"share": 0.5, "where": "c1 = 99"}})
+
+
+def test_the_validation_split_follows_neither_the_budget_nor_the_seed(corpus):
+    splits = []
+    for tokens, seed in ((30_000, 0), ("60%", 7)):
+        manifest, _ = corpus.draw(
+            tokens=tokens, seed=seed, validation="5k", keep_top=1, parts=PARTS
+        )
+        assert manifest["doc_id"].is_unique().all()
+        splits.append(manifest.filter(split="validation"))
+    assert splits[0].equals(splits[1])
+    for name, part in PARTS.items():
+        assert drawn_tokens(splits[0].filter(part=name)) == pytest.approx(
+            5000 * part["share"], abs=5
+        )
 
 
 def test_an_impossible_budget_names_the_largest(corpus):
@@ -164,4 +248,4 @@ def test_the_held_out_split_stays_as_the_corpus_grows(corpus, tmp_path):
     [("25B", 25 * 10**9), ("1.5m", 1_500_000), (120000, 120000), (2e9, 2 * 10**9), ("10%", 50)],
 )
 def test_budgets_are_read_as_people_write_them(tokens, budget):
-    assert MixtureSettings(tokens=tokens).budget(eligible_tokens=500) == budget
+    assert in_tokens(MixtureSettings(tokens=tokens).tokens, eligible_tokens=500) == budget

@@ -60,7 +60,7 @@ def test_competition(corpus):
 
     overall = {row["doc_id"] for row in best(rows)}
     for level, *figures in found.rows():
-        pools = [members for _, members, _ in plain_pools(corpus.codes, level, 1, 1000)]
+        pools = [members for _, members, _ in plain_pools(corpus.codes, level, 1, 1000, "natural")]
         picks = {row["doc_id"]: row for members in pools for row in best(members)}
         halves = [[row for row in members if row["doc_id"][15] < "8"] for members in pools]
         again = [row["doc_id"] for half in halves for row in best(half)]
@@ -76,7 +76,7 @@ def test_competition(corpus):
         )
 
 
-@pytest.mark.parametrize(("documents", "words"), [(500, "No level"), (4000, "L1 is the finest")])
+@pytest.mark.parametrize(("documents", "words"), [(500, "Stay at"), (4000, "L1 is the finest")])
 def test_the_verdict_names_the_finest_level_with_large_pools(tmp_path, documents, words):
     corpus = Corpus(tmp_path, random_codes(documents, 3))
     assert verdict(corpus.store.table(corpus.buckets, "level_statistics")).startswith(words)

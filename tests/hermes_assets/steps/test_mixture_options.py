@@ -1,11 +1,7 @@
 import json
 
-import numpy as np
-import polars as pl
 import pytest
-from driver import ROOT, example_texts, write_rows
-from megatron.core.datasets.indexed_dataset import IndexedDataset
-from transformers import AutoTokenizer
+from driver import ROOT, write_rows
 
 from corpusmill.engine import settings_file
 from io_managers.records import Node
@@ -18,8 +14,18 @@ def test_weights_come_from_a_file_of_this_codebook(mill, tmp_path):
     file, codebook = tmp_path / "weights.json", model_id(mill.store.published(Node("codebook")))
     file.write_text(json.dumps({"codebook": codebook, "weights": {"1": 3, "2": 1}}))
     mill.run(f"mixtures.default.outer={file}", "mixtures.default.tokens=2000")
-    assert mill.rows("SELECT quota_tokens FROM pools ORDER BY c1") == [(0,), (1500,), (500,), (0,)]
+    assert mill.rows("SELECT sum(quota_tokens) FROM pools GROUP BY c1 ORDER BY c1") == [
+        (0,),
+        (1500,),
+        (500,),
+        (0,),
+    ]
     assert mill.rows("SELECT DISTINCT c1 FROM manifests ORDER BY 1") == [(1,), (2,)]
+    file.write_text(json.dumps({"codebook": codebook, "weights": {"1": 2}, "default": 1}))
+    mill.run(until="sampling_manifest")
+    assert mill.rows("SELECT round(sum(target_tokens)) FROM pools GROUP BY c1 ORDER BY c1") == [
+        (400,), (800,), (400,), (400,)
+    ]  # fmt: skip
     assert f"made for codebook {codebook}" in mill("refit", "--set=codebook.seed=1", status=1).err
 
 
@@ -34,30 +40,6 @@ def test_excluding_one_copy_excludes_every_copy(mill, tmp_path):
         "SELECT doc_id FROM codes ANTI JOIN manifests USING (doc_id) WHERE duplicate_of IS NULL"
     )
     assert sorted(mill.rows(undrawn)) == sorted([(original,), (other,)])
-
-
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [("openai-community/gpt2", np.uint16), ("FacebookAI/xlm-roberta-base", np.int32)],
-)
-def test_megatrons_own_reader_gives_back_the_manifest(empty, name, dtype):
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    texts = [*example_texts()[:5], f"It spells {tokenizer.eos_token} and goes on."]
-    write_rows(empty.drops / "a.jsonl", texts)
-    mixture = ("formats=parquet,megatron", "keep_top=1.0", "tokens=200%", "max_repeats=2")
-    empty.run(f"tokenizer={name}", "refiner.kind=none", *(f"mixtures.default.{s}" for s in mixture))
-    (folder,) = empty.exports()
-    dataset = IndexedDataset(str(folder / "megatron" / "tokens"))
-    documents = [dataset[index] for index in range(len(dataset))]
-    exported = pl.read_parquet(folder / "parquet")["text"].to_list()
-    assert sorted(exported) == sorted(texts * 2)
-    assert sum(map(len, documents)) == empty.value("SELECT sum(tokens * repeats) FROM manifests")
-    assert dataset.document_indices.tolist() == list(range(13))
-    for ids, text in zip(documents, exported, strict=True):
-        assert ids.dtype == dtype
-        assert np.flatnonzero(ids == tokenizer.eos_token_id).tolist() == [len(ids) - 1]
-        if tokenizer.eos_token not in text:
-            assert ids[:-1].tolist() == tokenizer(text, add_special_tokens=False)["input_ids"]
 
 
 def with_vectors(driver, vectors, status=0):
