@@ -13,6 +13,7 @@ whatever can be found is whole, and readers need no lock.
 import io
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -90,6 +91,14 @@ class Store(Folder):
                 raise MillError(
                     f"{self.root / shard.path} is damaged. Run `corpusmill verify`."
                 ) from error
+
+    def read_all(self, shards: Sequence[Shard], columns: Sequence[str]) -> pl.DataFrame:
+        """Side by side if their types agree. Else `read` finds the cause, or a type for all."""
+        paths = [self.root / shard.path for shard in shards]
+        with suppress(pl.exceptions.PolarsError):
+            rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+            return rows.select(columns).collect()
+        return pl.concat((self.read(shard, columns) for shard in shards), how="vertical_relaxed")
 
     def holds(self, output: Output) -> bool:
         """An export that `verify` has marked is not held, though its files stay for a trainer."""

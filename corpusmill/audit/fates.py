@@ -38,9 +38,14 @@ FATES = {
 POOL = [*CODE, "part", "phrase", "kind", "language", "least_tokens"]
 STANDING = """
     WITH own AS (FROM pooled WHERE id IN (SELECT doc_id::UUID FROM asked)),
-    rivals AS (FROM pooled SEMI JOIN own USING (pool))
-    SELECT id, place, factor, {number} AS part_number, {by_closeness} AS by_closeness, pools.*
-    FROM ranking(rivals) SEMI JOIN own USING (id) JOIN pools USING (pool)
+    ranked AS (
+        SELECT *, row_number() OVER (PARTITION BY pool ORDER BY score DESC, luck(id)) AS place
+        FROM pooled SEMI JOIN own USING (pool)
+    )
+    SELECT
+        id, place, {factor} AS factor, {number} AS part_number, {by_closeness} AS by_closeness,
+        pools.*
+    FROM ranked SEMI JOIN own USING (id) JOIN pools USING (pool)
 """
 WANTED = """
     CREATE TABLE wanted AS
@@ -80,7 +85,9 @@ def create_fates(db: Connection, store: Store, manifest: Version) -> None:
             rules = Rules(0, part.settings.model_copy(update={"outer": "uniform"}), False)
         pools = described(db, part, rules, rank(db, rules)[0]).select("pool", "keep", *POOL)
         db.register("pools", pools.join(stored, on=POOL, how="left", nulls_equal=True))
-        rows = STANDING.format(number=rules.number, by_closeness=bool(part.settings.like))
+        rows = STANDING.format(
+            number=rules.number, factor=rules.factor, by_closeness=bool(part.settings.like)
+        )
         db.execute(
             f"INSERT INTO standing {rows}" if rules.number else f"CREATE TABLE standing AS {rows}"
         )

@@ -25,9 +25,10 @@ DRAWN = """
 """
 AVAILABLE = """
     CREATE OR REPLACE VIEW available AS
-    SELECT * REPLACE ({queue} AS queue) FROM eligible_{number} ANTI JOIN drawn USING (id)
+    SELECT * EXCLUDE (ties) REPLACE ({queue} AS queue)
+    FROM eligible_{number} ANTI JOIN drawn USING (id)
 """
-SPREAD = "if(queue > 0 AND luck(id) % 8 > 0, queue + 1e12, queue)"
+SPREAD = "if(queue > 0 AND luck(id) % 8 > 0, queue + 1e10, queue)"
 """The validation split takes every eighth of a queue, and so leaves most of its front."""
 AVAILABLE_SIZES = """
     SELECT pool, count(*) AS available_documents, sum(tokens)::BIGINT AS available_tokens

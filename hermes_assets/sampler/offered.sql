@@ -2,6 +2,6 @@
 CREATE OR REPLACE VIEW offered AS
 SELECT
     id, c1, c2, c3, tokens, origin, stratum, {score}::DOUBLE AS score, {topic}::TINYINT AS topic,
-    {factor}::DOUBLE AS factor, ({lane_topic}::INT << 24) + ({stratum}::INT << 3) + {band} AS lane
+    ({lane_topic}::INT << 24) + ({stratum}::INT << 3) + {band} AS lane
 FROM roster {shortlist}
 WHERE set_aside IS NULL AND {where}

@@ -21,6 +21,7 @@ from resources.compute.pieces import Compute
 BANDS, SHORTEST_BAND = 8, 128
 """Under 128 tokens, then each doubling up to 8,192 and more."""
 BAND = f"least(floor(log2(greatest(2 * tokens // {SHORTEST_BAND}, 1)))::INT, {BANDS - 1})"
+SHORTLIST_SCORE = 1_000_000  # Above any closeness.
 
 LEAVES = """
     SELECT
@@ -28,22 +29,23 @@ LEAVES = """
         count(score) AS scored, min(score) AS lowest, max(score) AS highest
     FROM lumped GROUP BY ALL
 """
+POOLED = """
+    CREATE OR REPLACE VIEW pooled AS FROM lumped
+    JOIN (SELECT * RENAME (c2 AS branch, c3 AS leaf) FROM leaves) USING (lane, c1, branch, leaf)
+"""
 BARS = """
     SELECT pool, quantile_disc(score, $below) AS bars FROM pooled
     WHERE pool % $passes::UINTEGER = $pass GROUP BY pool
 """
-CONTENDERS = (
-    "CREATE OR REPLACE VIEW contenders AS FROM pooled JOIN bars USING (pool) WHERE score >= bar"
-)
-BEST = """
-    SELECT *, greatest(place - favoured, 0) / factor AS queue FROM ranking(contenders)
-    WHERE place <= keep
-"""
-ALL = "SELECT *, 0::DOUBLE AS queue FROM pooled"
 ELIGIBLE = """
     CREATE TABLE eligible_{number} AS
-    SELECT id, pool, c1, c2, c3, tokens, origin, stratum, topic, queue FROM ({rows})
-    WHERE factor > 0
+    SELECT id, pool, c1, c2, c3, tokens, origin, stratum, topic, 0::DOUBLE AS queue, false AS ties
+    FROM pooled WHERE {all}
+"""
+HURRIED = """
+    CREATE OR REPLACE TABLE eligible_{number} AS
+    SELECT * REPLACE (row_number() OVER (ORDER BY queue, luck(id)) / {factor} AS queue)
+    FROM eligible_{number}
 """
 ELIGIBLE_SIZES = """
     SELECT
@@ -83,6 +85,11 @@ class Rules(NamedTuple):
     def factors(self) -> list[float]:
         """By topic. Topic 0 is near no phrase, and the others are in the alphabet's order."""
         return [1.0, *(factor for _, factor in sorted(self.settings.topics.items()))]
+
+    @property
+    def factor(self) -> str:
+        """The factor of the column `topic`, in SQL."""
+        return f"({self.factors}::DOUBLE[])[topic + 1]"
 
     @property
     def kept_shares(self) -> list[Fraction]:
@@ -126,11 +133,12 @@ def offer(db: Connection, rules: Rules) -> None:
     query = sql_beside(__file__, "offered").format(
         where=f"where_{number}" if settings.where else "true",
         topic=(topic := f"topic_{number}" if settings.topics else 0),
-        factor=f"({rules.factors}::DOUBLE[])[{topic} + 1]" if settings.topics else 1,
         lane_topic=0 if settings.like else topic,
         stratum="stratum" if rules.has_strata else 0,
         band=BAND if rules.has_bands else 0,
-        score=f"coalesce(1e9 - turn, closeness_{number})" if settings.like else "quality",
+        score=f"coalesce({SHORTLIST_SCORE} - turn, closeness_{number})"
+        if settings.like
+        else "quality",
         shortlist=f"LEFT JOIN (FROM shortlist WHERE part_number = {number}) USING (id)"
         if settings.like
         else "",
@@ -139,7 +147,7 @@ def offer(db: Connection, rules: Rules) -> None:
 
 
 def rank(db: Connection, rules: Rules) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Makes the view `pooled` and the macro `ranking`, and gives the pools and the leaves."""
+    """Makes the view `pooled`, and gives the pools and the leaves."""
     offer(db, rules)
     db.execute("SET VARIABLE least = ?::BIGINT[]", [list(rules.least_sizes)])
     db.execute(sql_beside(__file__, "lumped"))
@@ -150,18 +158,18 @@ def rank(db: Connection, rules: Rules) -> tuple[pl.DataFrame, pl.DataFrame]:
         topic=lane // 2**24, stratum=lane // BANDS % 2**21, band=lane % BANDS
     )
 
-    def best(shares: list[Fraction]) -> pl.Expr:
-        """Rounded up. In floats, 0.07 * 100 would round up to 8."""
-        above, below = (
-            pl.lit(pl.Series(numbers, dtype=pl.Int128)).gather("topic")
-            for numbers in zip(*(share.as_integer_ratio() for share in shares), strict=True)
-        )
-        return ((pl.col("documents") * above + below - 1) // below).cast(pl.Int64)
-
-    favoured = [Fraction(0) if rules.settings.like else shares[0]] * len(shares)
-    pools = pools.with_columns(keep=best(shares), favoured=best(favoured))
-    db.register("leaves", members.join(pools["pool", "keep", "favoured"], "pool"))
-    db.execute(sql_beside(__file__, "ranked"))
+    # In floats, 0.07 * 100 would round up to 8.
+    above, below = (
+        pl.lit(pl.Series(numbers, dtype=pl.Int128)).gather("topic")
+        for numbers in zip(*(share.as_integer_ratio() for share in shares), strict=True)
+    )
+    queues = [bool(rules.settings.like) or share > shares[0] for share in shares]
+    pools = pools.with_columns(
+        keep=((pl.col("documents") * above + below - 1) // below).cast(pl.Int64),
+        has_queue=pl.lit(pl.Series(queues)).gather("topic"),
+    )
+    db.register("leaves", members)
+    db.execute(POOLED)
     return pools, leaves
 
 
@@ -171,26 +179,35 @@ def select_eligible(db: Connection, rules: Rules, compute: Compute) -> pl.DataFr
     A pool's documents with a `queue` above 0 are drawn in that order, after the others.
     """
     pools, leaves = rank(db, rules)
-    if is_ranked := len(pools) and (rules.settings.keep_top < 1 or rules.settings.like):
+    is_ranked = len(pools) and (rules.settings.keep_top < 1 or rules.settings.like)
+    db.execute(ELIGIBLE.format(number=rules.number, all=not is_ranked))
+    if is_ranked:
         if not rules.settings.like:
             _check_scores(db, leaves)
         db.register("bars", _bars(db, rules, pools, compute))
-        db.execute(CONTENDERS)
-    db.execute(ELIGIBLE.format(number=rules.number, rows=BEST if is_ranked else ALL))
+        db.execute(sql_beside(__file__, "best").format(number=rules.number))
+    if rules.settings.topics:
+        db.execute(f"DELETE FROM eligible_{rules.number} WHERE {rules.factor} = 0")
+        if rules.settings.like:
+            db.execute(HURRIED.format(number=rules.number, factor=rules.factor))
     sizes = db.sql(ELIGIBLE_SIZES.format(number=rules.number)).pl()
     pools = pools.join(sizes, "pool", "left", maintain_order="left")
     return pools.with_columns(pl.col(sizes.columns).fill_null(0))
 
 
 def _bars(db: Connection, rules: Rules, pools: pl.DataFrame, compute: Compute) -> pl.DataFrame:
-    """A quantile sets each pool's bar, so that only the documents that reach it are sorted."""
+    """A quantile sets each pool's bar, so that no pool is sorted. Those under `front` queue by score."""
     below = [max(0, 1 - float(share) - 1e-9) for share in rules.kept_shares]
     passes = passes_for(compute, int(pools["documents"].sum()))
     found = pl.concat(
         db.sql(BARS, params={"below": below, "passes": passes, "pass": number}).pl()
         for number in range(passes)
     )
-    return pools.join(found, "pool").select("pool", bar=pl.col("bars").list.get(pl.col("topic")))
+    bars = pl.col("bars").list
+    front = pl.lit(2.0 * SHORTLIST_SCORE) if rules.settings.like else bars.first()
+    return pools.join(found, "pool").select(
+        "pool", "keep", "has_queue", bar=bars.get(pl.col("topic")), front=front
+    )
 
 
 def _check_scores(db: Connection, leaves: pl.DataFrame) -> None:

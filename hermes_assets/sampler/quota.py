@@ -29,7 +29,7 @@ def draw(
     """Makes the table `picked` from the view `available`, and gives each pool's quota."""
     circle, room = pools["available_tokens"].to_numpy(), pools["room"].to_numpy()
     quota = quotas(budget, pools["family"].to_numpy(), pools["share"].to_numpy(), room, random)
-    start = random.integers(circle.clip(1)) * (pools["keep"] <= pools["favoured"]).to_numpy()
+    start = random.integers(circle.clip(1)) * (~pools["has_queue"]).to_numpy()
     arcs = {"pool": pools["pool"], "circle": circle, "arc_start": start, "arc_end": start + quota}
     db.register("arcs", pl.DataFrame(arcs))
     order = dict(zip("ab", random.integers(1, 2**31 - 1, 2).tolist(), strict=True))

@@ -25,6 +25,7 @@ from resources.steps.aligned import aligned
 
 LABELS = ["kind", "language"]
 
+Strata = dict[tuple[str | None, ...], int]
 Columns = Mapping[str, NDArray[Any]]
 """Further columns, with a value for each row of `codes`."""
 
@@ -38,21 +39,21 @@ def open_roster(
     ends = np.cumsum([drop.rows("codes") for drop in drops])
     is_labelled = bool(store.shards(inputs, "attributes"))  # Release 0.1.0 had no labels.
     wanted = {"codes": ["doc_id", *CODE, "quality", "tokens"], "attributes": LABELS * is_labelled}
-    strata = pl.DataFrame(schema=dict.fromkeys(LABELS, pl.String))
+    strata: Strata = {}
 
     def batches() -> Iterator[pa.RecordBatch]:
-        nonlocal strata
         for first, rows in aligned(store, inputs, wanted):
-            if not is_labelled:
-                rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in LABELS)
-            found = rows[LABELS].unique().sort(LABELS)
-            strata = pl.concat([strata, found]).unique(maintain_order=True)
-            numbered = strata.with_row_index("stratum")
-            rows = rows.join(numbered, LABELS, nulls_equal=True, maintain_order="left").drop(LABELS)
-            own = {name: values[first : first + len(rows)] for name, values in more.items()}
-            places = ends.searchsorted(np.arange(first, first + len(rows)), "right")
-            yield from (
-                rows.with_columns(origin=places.astype(np.int32), **own).to_arrow().to_batches()
+            labels = rows[LABELS] if is_labelled else pl.DataFrame(schema=LABELS).clear(len(rows))
+            origins = ends.searchsorted(np.arange(first, first + len(rows)), "right")
+            yield pa.record_batch(
+                {
+                    "id": _as_numbers(rows["doc_id"]),
+                    **{name: rows[name].rechunk().to_arrow() for name in (*CODE, "quality")},
+                    "tokens": rows["tokens"].to_numpy().astype(np.int32),
+                    "stratum": _numbered(labels, strata),
+                    "origin": origins.astype(np.int32),
+                    **{name: values[first : first + len(rows)] for name, values in more.items()},
+                }
             )
 
     try:
@@ -61,12 +62,35 @@ def open_roster(
             db.execute(sql_beside(__file__, "roster"), {"file": str(file)})
             scan_files(db, [str(file)]).create_view("roster")
             db.execute(sql_beside(__file__, "ids"))
-            db.register("strata", strata.with_row_index("stratum"))
+            db.register("strata", _spelled(strata))
             names = [drop_name(store, drop) for drop in drops]
             db.register("origins", pl.DataFrame({"drop_name": names}).with_row_index("origin"))
             yield db
     finally:
         file.unlink(missing_ok=True)
+
+
+def _as_numbers(doc_ids: pl.Series) -> pa.Array:
+    data = pa.py_buffer(bytes.fromhex(doc_ids.str.join().item()))
+    numbers = pa.Array.from_buffers(pa.binary(16), len(doc_ids), [None, data])
+    return pa.ExtensionArray.from_storage(pa.uuid(), numbers)
+
+
+def _numbered(labels: pl.DataFrame, strata: Strata) -> NDArray[np.uint32]:
+    """Each row's stratum. New ones are added to `strata`."""
+    kind, language = (pl.col(name).cast(pl.String).cast(pl.Categorical) for name in LABELS)
+    kind, language = (
+        (own.to_physical().cast(pl.Int64) + 1).fill_null(0) for own in (kind, language)
+    )
+    keys = labels.select(kind * 2**32 + language).to_series()
+    firsts = keys.arg_unique()
+    numbers = [strata.setdefault(pair, len(strata)) for pair in labels[firsts].iter_rows()]
+    return keys.replace_strict(keys[firsts], numbers, return_dtype=pl.UInt32).to_numpy()
+
+
+def _spelled(strata: Strata) -> pl.DataFrame:
+    rows = pl.DataFrame(list(strata), dict.fromkeys(LABELS, pl.String), orient="row")
+    return rows.with_row_index("stratum")
 
 
 def drop_name(store: Store, version: Version) -> str:

@@ -1,4 +1,5 @@
 COPY (
-    SELECT doc_id::UUID AS id, * EXCLUDE (doc_id) REPLACE (tokens::INT AS tokens)
-    FROM described ANTI JOIN duplicates USING (doc_id) LEFT JOIN aside USING (doc_id)
-) TO $file (FORMAT parquet, COMPRESSION uncompressed, PRESERVE_ORDER false)
+    FROM described
+    ANTI JOIN (SELECT doc_id::UUID AS id FROM duplicates) USING (id)
+    LEFT JOIN (SELECT doc_id::UUID AS id, set_aside FROM aside) USING (id)
+) TO $file (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0, PRESERVE_ORDER false)

@@ -7,7 +7,7 @@ import polars as pl
 from io_managers.records import Shard, Version
 from io_managers.store import Store
 
-NARROW_ROWS = 1 << 19
+NARROW_ROWS = 1 << 18
 WIDE = {"text", "metadata", "vector"}
 
 
@@ -54,13 +54,10 @@ def read_beside(
 def _read(
     store: Store, shards: Sequence[Mapping[str, Shard]], table: str, columns: Sequence[str]
 ) -> pl.DataFrame:
-    """The tables before refinement's end also hold the documents that it removed."""
-
-    def one(own: Mapping[str, Shard]) -> pl.DataFrame:
-        if own[table].rows == own["codes"].rows:
-            return store.read(own[table], columns)
-        rows = store.read(own[table], list({"doc_id", *columns}))
-        coded = store.read(own["codes"], ["doc_id"])
-        return coded.join(rows, "doc_id", "left", maintain_order="left").select(columns)
-
-    return pl.concat(map(one, shards), how="vertical_relaxed")
+    """A table from before refinement's end also holds the documents that it removed."""
+    own, coded = ([shard[name] for shard in shards] for name in (table, "codes"))
+    if sum(shard.rows for shard in own) == sum(shard.rows for shard in coded):
+        return store.read_all(own, columns)
+    rows = store.read_all(own, list({"doc_id", *columns}))
+    left = store.read_all(coded, ["doc_id"])
+    return left.join(rows, "doc_id", "left", maintain_order="left").select(columns)
