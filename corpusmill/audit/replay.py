@@ -96,7 +96,9 @@ class Replay:
 
         if earlier := [version for version in versions if not is_of_today(version)]:
             more = f" and {len(earlier) - 1:,} more" if earlier[1:] else ""
-            log.warning(f"Not replayed, being made with earlier settings: {earlier[0].node}{more}.")
+            log.warning(
+                f"Not replayed, being made with earlier settings or files: {earlier[0].node}{more}."
+            )
         return [version for version in versions if version not in earlier]
 
     @property

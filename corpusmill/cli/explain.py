@@ -102,7 +102,7 @@ def _print_mixture(mixture: dict[str, Any]) -> None:
             f"where the best {pool['eligible_documents']:,} are eligible"
         )
         say(
-            f"  The pool gave {pool['drawn_tokens']:,} tokens, from "
+            f"  The pool gave {pool['drawn_tokens']:,} training tokens, from "
             f"{pool['eligible_tokens']:,} eligible ones"
         )
 

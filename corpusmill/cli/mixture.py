@@ -18,7 +18,7 @@ MOST_ROWS = 6
 
 def print_previews(context: Context) -> None:
     """Raises after the last one if a mixture would fail."""
-    errors = []
+    errors: list[str] = []
     for preview in previews(context):
         say()
         if preview.obstacle:
@@ -27,8 +27,8 @@ def print_previews(context: Context) -> None:
         if not preview.exact:
             say("This preview is of the corpus as it stands, before the work above.", "yellow")
         if preview.error:
-            say(failure := f"Mixture {preview.mixture} would fail. {preview.error}", "yellow")
-            errors += [failure] * preview.exact
+            failure = f"Mixture {preview.mixture} would fail. {preview.error}"
+            (errors.append if preview.exact else say)(failure)
             continue
         counts = preview.counts
         say(

@@ -4,7 +4,8 @@ A field has the one type that fits all its values. Where there is none, it is te
 is, and any other value as JSON.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +20,7 @@ from resources.privacy.masks import Masks
 EVERY = "*"
 MOST_FIELDS = 1000
 MOST_KEYS = 100  # An object with more is a dictionary of data, such as counts by word.
+PLAIN_KEY = re.compile(r"[A-Za-z_. -]{1,60}")
 MIXED = pa.large_string()
 SIMPLE = {type(None): pa.null(), bool: pa.bool_(), float: pa.float64(), str: pa.string()}
 WHOLE = pa.int32()
@@ -54,13 +56,14 @@ class Fields(NamedTuple):
 
     def columns(self, metadata: Sequence[str], taken: Collection[str]) -> dict[str, pa.Array]:
         """A field whose name is taken, in any letter case, gets `metadata.` before it."""
-        rows, columns = [_chosen(self.names, row) for row in metadata], dict[str, pa.Array]()
+        rows = _masked([_chosen(self.names, row) for row in metadata], self.masks)
+        columns: dict[str, pa.Array] = {}
         for field, kind in self.types.items():
             name = self.masks.text(field)
             while name.lower() in {other.lower() for other in (*taken, *columns)}:
                 name = f"metadata.{name}"
-            values = [_fitted(row.get(field), kind) for row in rows]
-            columns[name] = masked(pa.array(values, kind), self.masks)
+            values = [_fitted(row.get(field), kind, self.masks) for row in rows]
+            columns[name] = pa.array(values, kind)
         return columns
 
 
@@ -113,25 +116,30 @@ def _final(kind: pa.DataType, masks: Masks) -> pa.DataType:
     return {WHOLE: pa.int64(), MIXED: pa.string(), pa.null(): pa.string()}.get(kind, kind)
 
 
-def _fitted(value: Any, kind: pa.DataType) -> Any:
+def _fitted(value: Any, kind: pa.DataType, masks: Masks) -> Any:
     if value is None or isinstance(value, str):
         return value
     if kind == pa.string():
-        return msgspec.json.encode(value).decode()
+        return masks.text(msgspec.json.encode(value).decode())  # For its keys.
     if isinstance(value, list):
-        return [_fitted(inner, kind.value_type) for inner in value]
+        return [_fitted(inner, kind.value_type, masks) for inner in value]
     if isinstance(value, dict):
-        return {field.name: _fitted(value.get(field.name), field.type) for field in kind}
+        return {field.name: _fitted(value.get(field.name), field.type, masks) for field in kind}
     return value
 
 
-def masked(values: pa.Array, masks: Masks) -> pa.Array:
-    """Masks every string, however deep it lies."""
-    kind = values.type
-    if pa.types.is_list(kind):
-        inner = masked(values.values, masks)
-        return pa.ListArray.from_arrays(values.offsets, inner, kind, mask=values.is_null())
-    if pa.types.is_struct(kind):
-        inner = [masked(column, masks) for column in values.flatten()]
-        return pa.StructArray.from_arrays(inner, fields=list(kind), mask=values.is_null())
-    return masks.column(pl.Series(values)).to_arrow().cast(kind) if kind == pa.string() else values
+def _masked(rows: list[Any], masks: Masks) -> list[Any]:
+    """Each string is masked with its key before it, since some secrets are known by their name."""
+    named: list[str] = []
+    _each_string(rows, "", lambda lead, text: named.append(lead + text))
+    results = iter(masks.column(pl.Series(named, dtype=pl.String)))
+    return list(_each_string(rows, "", lambda lead, _: next(results).removeprefix(lead)))
+
+
+def _each_string(value: Any, lead: str, change: Callable[[str, str], object]) -> Any:
+    if isinstance(value, list):
+        return [_each_string(inner, lead, change) for inner in value]
+    if isinstance(value, dict):
+        leads = (f"{key}: " if PLAIN_KEY.fullmatch(key) else "" for key in value)
+        return {key: _each_string(value[key], next(leads), change) for key in value}
+    return change(lead, value) if isinstance(value, str) else value

@@ -6,10 +6,11 @@ from itertools import chain
 from pathlib import Path
 
 import msgspec
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hermes_assets.export.fields import Fields, masked
+from hermes_assets.export.fields import Fields
 from io_managers.records import Version
 from resources.compute.duck import Connection, Relation, open_tables, sql_beside
 from resources.compute.pieces import Compute
@@ -69,7 +70,8 @@ def write_parquet(
 def _finished(batch: pa.RecordBatch, fields: Fields) -> pa.RecordBatch:
     """The source id and the fields come straight from a drop, and so are not masked yet."""
     columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-    columns["source_id"] = masked(columns["source_id"], fields.masks)
+    ids = columns["source_id"]
+    columns["source_id"] = fields.masks.column(pl.Series(ids)).to_arrow().cast(ids.type)
     if fields.types:
         columns |= fields.columns(columns.pop("metadata").to_pylist(), columns)
     return pa.record_batch(columns)

@@ -22,9 +22,9 @@ a short run that first phase would decide the mean."""
 
 
 def learn_weights(
-    streams: Streams, learnable: Sequence[bool], shape: Shape, store: Store, key: str
+    streams: Streams, ceilings: Sequence[float], shape: Shape, store: Store, key: str
 ) -> NDArray[np.float64]:
-    """The mean weight of each stream over the proxy's training."""
+    """The mean weight of each stream over the proxy's training. A ceiling is in times uniform."""
     reference = Learner(shape, seed=0)
     trained = Checkpoint(store, f"{key}-reference", reference.model, reference.optimizer)
     for step, _, windows in _batches(streams, shape, 0, trained, "reference model"):
@@ -40,7 +40,7 @@ def learn_weights(
         if step >= BURN_IN * shape.steps:
             with torch.no_grad():
                 excess = (losses - reference.losses(windows)).clamp(min=0).mean(1).cpu().double()
-            weights.copy_(updated(weights, domains, excess, torch.tensor(learnable)))
+            weights.copy_(updated(weights, domains, excess, torch.tensor(ceilings) / count))
         total += weights
         shares = (weights / torch.bincount(domains, minlength=count))[domains]
         proxy.learn(losses.mean(1) @ (shares / shares.sum()).to(losses), step)
@@ -49,16 +49,16 @@ def learn_weights(
     return (total / total.sum()).numpy()
 
 
-def updated(weights: Tensor, domains: Tensor, excess: Tensor, learnable: Tensor) -> Tensor:
+def updated(weights: Tensor, domains: Tensor, excess: Tensor, ceilings: Tensor) -> Tensor:
     """One step of the weights, from each sequence's domain and mean clipped excess loss.
 
     A domain that the batch lacks gets the batch's mean, so it neither gains nor loses. Its last
-    own value would be stale, and too high while the proxy is still learning fast. One that is not
-    learnable has no excess.
+    own value would be stale, and too high while the proxy is still learning fast.
     """
     lag = torch.full_like(weights, float(excess.mean()))
     lag.scatter_reduce_(0, domains, excess, "mean", include_self=False)
-    moved = torch.softmax(weights.log() + STEP_SIZE * lag * learnable, 0)
+    moved = torch.softmax(weights.log() + STEP_SIZE * lag, 0).minimum(ceilings)
+    moved /= moved.sum()
     return (1 - SMOOTHING) * moved + SMOOTHING / len(weights)
 
 

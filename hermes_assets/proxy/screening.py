@@ -12,6 +12,9 @@ NOISE = 0.9
 """Compressed size over that of the same bytes shuffled. Prose has about 0.7, and noise 1."""
 TRIVIAL = 0.1
 """Compressed size over the plain size. Prose has about 0.45, and code 0.25."""
+CEILINGS = {True: 5.0, False: 0.1}
+"""The most weight, in times uniform, of a bucket that is learnable and of one that is not. A proxy
+also lags on a rare script, and such a bucket would take most of the weight."""
 LEAST_BYTES = 2000  # Under that, all text compresses like noise.
 
 

@@ -42,7 +42,7 @@ class ProxySettings(Section):
     on: MaybePath | None = Field(
         None, description="a file of outside text to evaluate on; else the held-out split"
     )
-    screen: bool = Field(True, description="for DoReMi: noise and trivial text gain no weight")
+    screen: bool = Field(True, description="for DoReMi: cap the weights, those of noise lowest")
 
     @property
     def shape(self) -> Shape:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from hermes_assets.sampler.drawing import Offer
+from hermes_assets.sampler.drawing import Offer, size_of_all
 from hermes_assets.sampler.pools import SHORTEST_BAND, Rules, offer
 from hermes_assets.sampler.settings import Part
 from io_managers.tables import C1, C2, C3, DOCUMENTS, TOKENS, Column, Table
@@ -98,7 +98,7 @@ def phrases_of(db: Connection, offers: Sequence[Offer]) -> pl.DataFrame:
     rows = []
     for part, rules, pools in (own for own in offers if own.part.settings.topics):
         offer(db, rules)
-        matched = {topic: found for topic, *found in db.sql(MATCHED).fetchall()}
+        matched = {row[0]: row[1:] for row in db.sql(MATCHED).fetchall()}
         after = shares(db.execute(AFTER, {"number": rules.number}).fetchall())
         before = shares(
             db.execute(CLOSEST, {"number": rules.number}).fetchall()
@@ -129,8 +129,7 @@ def counts_of(db: Connection, offers: Sequence[Offer], rules: Sequence[str]) -> 
         selected = size(f"roster WHERE set_aside IS NULL AND ({any_part})")
         lost["unselected"] = candidates[0] - selected[0], candidates[1] - selected[1]
     if offers[1:]:
-        tables = (f"SELECT id, tokens FROM eligible_{own.rules.number}" for own in offers)
-        eligible = size(f"({' UNION '.join(tables)})")
+        eligible = size_of_all(db, offers)
     lost["outranked"] = selected[0] - eligible[0], selected[1] - eligible[1]
     if (validation := size("drawn WHERE NOT is_train"))[0]:
         lost["validation"] = validation

@@ -17,6 +17,7 @@ from hermes_assets.sampler.settings import MixtureSettings, Part, in_tokens
 from io_managers.errors import MillError
 from resources.compute.duck import Connection
 
+ROUNDING = 0.001  # What earlier parts may have taken beyond their share of a percentage.
 DRAWN = """
     CREATE TABLE drawn (
         id UUID, pool UINTEGER, c1 INT, c2 INT, c3 INT, tokens INT, origin INT, stratum UINTEGER,
@@ -69,14 +70,27 @@ def _draw_split(
     if amount.endswith("%"):
         sizes = (int(_available(db, offer, is_train)["available_tokens"].sum()) for offer in offers)
         most = min(size // o.part.share for size, o in zip(sizes, offers, strict=True))
+        if offers[1:]:  # They may overlap.
+            most = min(most, size_of_all(db, offers, "ANTI JOIN drawn USING (id)")[1])
     total, done = in_tokens(amount, most), []
     marks = accumulate((offer.part.share for offer in offers), initial=Fraction(0))
     for offer, (start, end) in zip(offers, pairwise(marks), strict=True):
         pools = _available(db, offer, is_train)
         budget = int(end * total) - int(start * total)
-        _check_room(offer, int(pools["room"].sum()), budget, total, is_train)
+        room = int(pools["room"].sum())
+        if room < budget <= room + ROUNDING * most:
+            budget = room
+        _check_room(offer, pools, budget, total, is_train)
         done.append(offer._replace(pools=_draw_part(db, offer.rules, pools, budget, is_train)))
     return total, done
+
+
+def size_of_all(db: Connection, offers: Sequence[Offer], join: str = "") -> tuple[int, int]:
+    """The documents that are eligible in any part, and their tokens."""
+    tables = " UNION ".join(f"SELECT id, tokens FROM eligible_{o.rules.number}" for o in offers)
+    query = f"SELECT count(*), coalesce(sum(own.tokens), 0)::BIGINT FROM ({tables}) own {join}"
+    ((documents, tokens),) = db.sql(query).fetchall()
+    return documents, tokens
 
 
 def _available(db: Connection, offer: Offer, is_train: bool) -> pl.DataFrame:
@@ -90,8 +104,8 @@ def _available(db: Connection, offer: Offer, is_train: bool) -> pl.DataFrame:
     return pools.with_columns(pl.col(sizes.columns).fill_null(0)).with_columns(room=room)
 
 
-def _check_room(offer: Offer, room: int, budget: int, total: int, is_train: bool) -> None:
-    if room and budget <= room:
+def _check_room(offer: Offer, pools: pl.DataFrame, budget: int, total: int, is_train: bool) -> None:
+    if (room := int(pools["room"].sum())) and budget <= room:
         return
     settings, setting = offer.rules.settings, "tokens" if is_train else "validation"
     if offer.pools.is_empty():
@@ -102,6 +116,8 @@ def _check_room(offer: Offer, room: int, budget: int, total: int, is_train: bool
     raised = ["keep_top"] * (settings.keep_top < 1)
     raised += ["max_repeats"] * (is_train and settings.draw == "quota")
     advice = f"Lower {setting}" + (f", or raise {' or '.join(raised)}" if raised else "")
+    if taken := int((pools["eligible_tokens"] - pools["available_tokens"]).sum()):
+        advice = f"Earlier parts or validation took {taken:,} of its eligible tokens. {advice}"
     if not offer.part.name:
         raise MillError(
             f"A budget of {budget:,} tokens cannot be met: the largest possible is {room:,} "
@@ -125,8 +141,8 @@ def _draw_part(
     supply = share if settings.draw == "quota" else share * mean_length
     expected = pools.select(supply / supply.sum()).to_series()
     if settings.draw == "quota" or not is_train:
-        # Quotas stay with their L1 bucket if it has a weight, and else with their kind of text.
-        family = ["topic", "stratum"] if rules.crosses_buckets else ["c1"]
+        # A topic's quota stays with its L1 bucket if that has a weight, or with its kind of text.
+        family = ["topic", "stratum" if rules.crosses_buckets else "c1"]
         grouped = pools.with_columns(
             share=expected,
             family=pl.struct(family).rank("dense"),

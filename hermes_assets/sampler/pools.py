@@ -44,7 +44,7 @@ ELIGIBLE = """
 """
 HURRIED = """
     CREATE OR REPLACE TABLE eligible_{number} AS
-    SELECT * REPLACE (row_number() OVER (ORDER BY queue, luck(id)) / {factor} AS queue)
+    SELECT * REPLACE (ln(1 + row_number() OVER (ORDER BY queue, luck(id)) / {factor}) AS queue)
     FROM eligible_{number}
 """
 ELIGIBLE_SIZES = """
@@ -196,7 +196,7 @@ def select_eligible(db: Connection, rules: Rules, compute: Compute) -> pl.DataFr
 
 
 def _bars(db: Connection, rules: Rules, pools: pl.DataFrame, compute: Compute) -> pl.DataFrame:
-    """A quantile sets each pool's bar, so that no pool is sorted. Those under `front` queue by score."""
+    """A quantile sets each pool's bar, which spares a sort. Those under `front` queue by score."""
     below = [max(0, 1 - float(share) - 1e-9) for share in rules.kept_shares]
     passes = passes_for(compute, int(pools["documents"].sum()))
     found = pl.concat(

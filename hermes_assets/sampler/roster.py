@@ -44,14 +44,14 @@ def open_roster(
     def batches() -> Iterator[pa.RecordBatch]:
         for first, rows in aligned(store, inputs, wanted):
             labels = rows[LABELS] if is_labelled else pl.DataFrame(schema=LABELS).clear(len(rows))
-            origins = ends.searchsorted(np.arange(first, first + len(rows)), "right")
+            sizes = np.diff(ends.clip(first, first + len(rows)), prepend=first)
             yield pa.record_batch(
                 {
                     "id": _as_numbers(rows["doc_id"]),
                     **{name: rows[name].rechunk().to_arrow() for name in (*CODE, "quality")},
                     "tokens": rows["tokens"].to_numpy().astype(np.int32),
                     "stratum": _numbered(labels, strata),
-                    "origin": origins.astype(np.int32),
+                    "origin": np.arange(len(drops), dtype=np.int32).repeat(sizes),
                     **{name: values[first : first + len(rows)] for name, values in more.items()},
                 }
             )
@@ -59,7 +59,10 @@ def open_roster(
     try:
         with open_candidates(compute, inputs, set_aside) as db:
             db.register("described", _reader(batches()))
+            # DuckDB takes a stream to be tiny, and would hold it all as a join's hash table.
+            db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
             db.execute(sql_beside(__file__, "roster"), {"file": str(file)})
+            db.execute("RESET disabled_optimizers")
             scan_files(db, [str(file)]).create_view("roster")
             db.execute(sql_beside(__file__, "ids"))
             db.register("strata", _spelled(strata))

@@ -135,7 +135,8 @@ class MixtureSettings(DrawSettings):
 def _in_effect(values: dict[str, Any]) -> DrawSettings:
     """`like` takes the place of the weights, and of the way to draw by them."""
     unweighted = {"outer": "natural", "level": "auto", "draw": "quota"} if values["like"] else {}
-    return DrawSettings.model_construct(**values | unweighted)
+    values = values | unweighted
+    return DrawSettings.model_construct(**values)
 
 
 def in_tokens(amount: str, eligible_tokens: int) -> int:

@@ -14,7 +14,7 @@ from io_managers.tables import CODE
 Weight = Annotated[float, Field(ge=0, le=1e18, allow_inf_nan=False)]
 
 
-class Weights(BaseModel):
+class Weights(BaseModel, extra="forbid"):
     """Weights by c1, at any scale. A bucket that is not named has the default."""
 
     codebook: str

@@ -4,6 +4,8 @@ Its syntax tree is checked first. It then runs in a database of its own, which c
 outside the store's shards.
 """
 
+import re
+import textwrap
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -19,13 +21,16 @@ from io_managers.errors import MillError, SettingsError
 from io_managers.records import Version
 from resources.compute.duck import Connection, Relation, connect, no_rows, open_tables, scan
 from resources.compute.pieces import Compute
+from resources.privacy.masks import EVERY_KIND
 from resources.steps.aligned import aligned
 from resources.steps.views import Source, Views, stored_rows
 
 HOMES = ("codes", "attributes", "refined", "documents")
 """A column of `corpus` comes from the first of these tables that has it."""
 LISTS = {"range", "generate_series", "unnest", "json_each", "json_tree"}
-CLOCKS = {"now", "today", "current_date", "current_timestamp", "get_current_timestamp"}
+CLOCKS = re.compile(
+    r"now|today|local(time|timestamp)|(get_)?(current|transaction)_(local)?(time|date)\w*"
+)
 ROW = "corpusmill_row"
 
 
@@ -61,14 +66,16 @@ def _walk(tree: object) -> Iterator[dict[str, Any]]:
 def _unsteady() -> set[str]:
     with connect() as db:
         volatile = db.sql("FROM duckdb_functions() WHERE stability = 'VOLATILE'")
-        return CLOCKS | {name for (name,) in volatile.select("function_name").fetchall()}
+        return {name for (name,) in volatile.select("function_name").fetchall()} - {"error"}
 
 
 def reads_of(condition: str, views: Views) -> Reads:
     nodes = _nodes(condition)
     own = {node["key"].lower() for node in nodes if isinstance(node.get("key"), str)}
     names = {name.lower() for node in nodes for name in node.get("column_names", ())}
-    if changing := _unsteady() & {*names & CLOCKS, *(n.get("function_name") for n in nodes)}:
+    called = {node.get("function_name", "") for node in nodes}
+    changing = called & _unsteady() | set(filter(CLOCKS.fullmatch, called | names))
+    if changing := changing | {"a sample" for node in nodes if node.get("sample")}:
         raise SettingsError(f"{min(changing)} gives another result each time, and a draw must not")
     tables = {".".join(n["qualified_name"]["path"]).lower() for n in nodes if "table_name" in n}
     calls = (n["function"].get("function_name") for n in nodes if n.get("type") == "TABLE_FUNCTION")
@@ -105,7 +112,7 @@ def check(setting: str, condition: str, views: Views, taggers: Collection[str]) 
             db.sql(f"FROM {one_row} WHERE ({condition}\n)").fetchall()
             result = db.sql(f"SELECT ({condition}\n) FROM {one_row}")
             result.fetchall()
-            if (kind := str(result.types[0])) not in ("BOOLEAN", '"NULL"'):
+            if (kind := ", ".join(map(str, result.types))) not in ("BOOLEAN", '"NULL"'):
                 raise SettingsError(f"it gives {kind}, and not true or false")
     except (SettingsError, duckdb.Error) as error:
         raise SettingsError(f"Setting {setting} = {condition!r}: {_plain(error)}.") from error
@@ -136,7 +143,8 @@ def meeting(
                 rows, *results = (column.to_numpy(zero_copy_only=False) for column in batch.columns)
                 met[:, rows] = results
         except (duckdb.Error, OSError) as error:
-            raise MillError(f"where failed on a document: {_plain(error)}.") from error
+            quoted = textwrap.shorten(EVERY_KIND.text(str(error).split("\n\nLINE")[0]), 200)
+            raise MillError(f"where failed on a document: {quoted}") from None
     return met
 
 

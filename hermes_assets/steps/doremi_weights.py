@@ -5,12 +5,12 @@ from functools import partial
 
 import polars as pl
 
-from hermes_assets.proxy.screening import is_learnable
+from hermes_assets.proxy.screening import CEILINGS, is_learnable
 from hermes_assets.proxy.settings import PROXY, ProxySettings
 from hermes_assets.proxy.text import gather_streams, learn_tokenizer, tokenize
 from hermes_assets.sampler.candidates import SetAside, open_candidates, read_set_aside
 from io_managers.digests import key_of
-from io_managers.records import Node, Notes, Output, Recipe, Version
+from io_managers.records import EDITION, Node, Notes, Output, Recipe, Version
 from io_managers.store import Store
 from io_managers.tables import C1, Column, Table
 from resources.compute.duck import sql_beside
@@ -31,7 +31,7 @@ class WeightNotes(Notes):
 
 def _step(context: Context, partition: str) -> Step:
     settings, set_aside = context[PROXY], context.once(read_set_aside)
-    recipe = settings.recipe | set_aside.recipe | {"screen": settings.screen}
+    recipe = settings.recipe | set_aside.recipe | {EDITION: 2, "screen": settings.screen}
     return Step(recipe, partial(_build, settings, set_aside, recipe))
 
 
@@ -54,8 +54,9 @@ def _build(
         )
     texts = map(tokenizer.decode, streams.openings(SCREENED_TOKENS))
     learnable = [not settings.screen or is_learnable(text) for text in texts]
+    ceilings = [CEILINGS[own] if settings.screen else math.inf for own in learnable]
     key = key_of(node, recipe, buckets.fingerprint)
-    weights = learn_weights(streams, learnable, shape, store, key)
+    weights = learn_weights(streams, ceilings, shape, store, key)
     table = store.write(DOREMI, pl.DataFrame({"c1": streams.groups, "l1_weight": weights}))
     effective = float(pl.Series(weights).entropy() or 0)
     notes = WeightNotes(codebook=buckets.notes.codebook, effective_count=math.exp(effective))

@@ -15,6 +15,8 @@ from io_managers.store import Store
 from io_managers.tables import Table
 from resources.compute.pieces import Compute
 
+PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 4096"
+
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 
@@ -84,7 +86,7 @@ def write_query(db: Connection, store: Store, table: Table, query: str) -> Shard
         f'"{n}"::{t} AS "{n}"' for n, t in zip(types.columns, types.types, strict=True)
     )
     rows = db.execute(
-        f"COPY (SELECT {columns} FROM ({query})) TO $file (FORMAT parquet, COMPRESSION zstd)",
+        f"COPY (SELECT {columns} FROM ({query})) TO $file ({PARQUET})",
         {"file": str(scratch)},
     ).fetchall()[0][0]
     return store.adopt(table.name, scratch, rows)

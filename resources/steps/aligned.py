@@ -1,6 +1,8 @@
 """Reads the documents' tables side by side. A drop's tables are cut into the same shards."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -18,14 +20,19 @@ def aligned(
     number. Wide columns come one shard at a time."""
     wanted = {table: columns for table, columns in wanted.items() if columns} or {"codes": ["c1"]}
     most = 1 if WIDE & {name for names in wanted.values() for name in names} else NARROW_ROWS
-    first, waiting = 0, list[dict[str, Shard]]()
-    shards = list(side_by_side(store, versions, {"codes", *wanted}))
-    size = 0
-    for place, own in enumerate(shards, 1):
-        waiting.append(own)
-        if (size := size + own["codes"].rows) >= most or place == len(shards):
-            yield first, read_beside(store, waiting, wanted)
-            first, waiting, size = first + size, [], 0
+    batches, firsts = list[list[dict[str, Shard]]](), list[int]()
+    first = 0
+    for own in side_by_side(store, versions, {"codes", *wanted}):
+        if not firsts or first - firsts[-1] >= most:
+            batches.append([])
+            firsts.append(first)
+        batches[-1].append(own)
+        first += own["codes"].rows
+    with ThreadPoolExecutor(1) as reader:  # It stays one batch ahead.
+        reads = (reader.submit(read_beside, store, batch, wanted) for batch in batches)
+        for first, (read, _) in zip(firsts, pairwise(chain(reads, [None])), strict=True):
+            assert read
+            yield first, read.result()
 
 
 def side_by_side(

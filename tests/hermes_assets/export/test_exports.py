@@ -154,6 +154,14 @@ def test_a_field_has_the_type_that_fits_all_its_values(values, kind, written):
     assert (found.type, found.to_pylist()) == (kind, written or values)
 
 
+def test_a_field_is_masked_by_its_key_and_before_it_becomes_json():
+    key = "q8Zr3Lk9" + "Xv2Tn7Bw4Yc6Hd1Jf5Mg0Ps8Ua3Ei7Oo"
+    rows = [json.dumps({"aws_secret_access_key": key, "a": a}) for a in (["by\n81.2.69.160"], "b")]
+    found = Fields.of(["*"], rows, Masks(["secret", "ip"])).columns(rows, ())
+    written = str([column.to_pylist() for column in found.values()])
+    assert key not in written and "81.2.69" not in written and "aws" not in written
+
+
 def test_a_field_may_be_nested_and_a_missing_one_is_named():
     assert column([{"b": 1}, {"c": 2}], "a.b").to_pylist() == [1, None]
     with pytest.raises(MillError, match=r"field ulr\. They have these: a"):

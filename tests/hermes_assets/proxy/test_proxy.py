@@ -7,7 +7,7 @@ from driver import ROOT, example_texts, write_rows
 
 from corpusmill.cli.evaluate import verdict_on
 from hermes_assets.proxy import doremi
-from hermes_assets.proxy.screening import is_learnable
+from hermes_assets.proxy.screening import CEILINGS, is_learnable
 from hermes_assets.proxy.settings import SHAPES
 from hermes_assets.proxy.text import gather_streams
 from io_managers.store import Store
@@ -23,12 +23,12 @@ def planted(store, learnable):
     domains = [random.Random(0).choices(range(32, 127), k=200_000), list(b"la " * 5000)]
     domains += [prose[start : start + size] for start in range(0, size * learnable, size)]
     is_taught = [is_learnable(bytes(domain).decode(errors="replace")) for domain in domains]
-    return gather_streams(store, enumerate(domains)), is_taught
+    return gather_streams(store, enumerate(domains)), [CEILINGS[own] for own in is_taught]
 
 
 def test_doremi_prefers_what_can_be_learned(tmp_path):
     store = Store(tmp_path)
-    weights = doremi.learn_weights(planted(store, 4)[0], [True] * 6, SHAPES["tiny"], store, "key")
+    weights = doremi.learn_weights(planted(store, 4)[0], [np.inf] * 6, SHAPES["tiny"], store, "key")
     assert weights.sum() == pytest.approx(1)
     assert max(weights[:2]) < 0.85 / 6 < 0.95 / 6 < min(weights[2:])
 

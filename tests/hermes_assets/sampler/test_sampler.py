@@ -194,6 +194,12 @@ def test_parts_land_on_their_shares_and_take_no_document_twice(corpus):
     assert set(manifest.filter(part="first")["c1"]) == {0}
 
 
+def test_a_percentage_counts_the_documents_of_overlapping_parts_once(corpus):
+    parts = {"narrow": {"share": 0.3, "where": "tokens > 90"}, "wide": {"share": 0.7}}
+    manifest, _ = corpus.draw(tokens="100%", keep_top=1, parts=parts)
+    assert drawn_tokens(manifest) == pytest.approx(corpus.codes["tokens"].sum(), rel=0.001)
+
+
 def test_a_part_that_cannot_fill_its_share_says_the_most_it_can(corpus):
     most = corpus.codes.filter(pl.col("tokens") >= 100)["tokens"].sum()
     with pytest.raises(MillError, match=f"part long cannot .* most it can give is {most:,}"):
