@@ -17,7 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNABLE = [page for page in PAGES[1:] if re.search("^```(sh|python)$", page.read_text(), re.M)]
 OUR_COMMAND = re.compile(r'^(corpusmill (?:"[^"]*"|[^\n"])*)', re.MULTILINE)
-NAMED = re.compile(r"^(mixtures|taggers|editors|training\.sources)\.[\w-]+")
+NAMED = re.compile(r"^(mixtures|taggers|editors|training\.sources)\.[\w-]+(\.topics\.\w+)?")
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)

@@ -14,6 +14,7 @@ from corpusmill.report import charts
 from corpusmill.report.bucket_map import bucket_map, themes
 from corpusmill.report.refinement import draw_sample, refinement
 from corpusmill.report.script_json import script_json
+from hermes_assets.export.provenance import shown_settings
 from hermes_assets.steps.pool_diagnostics import Diagnosis, codebook_still_fits
 from hermes_assets.steps.sampling_manifest import budget_is_met, pools_are_large_enough
 from io_managers.records import Version
@@ -89,7 +90,7 @@ def _mixture(store: Store, manifest: Version) -> dict[str, Any]:
         by_l1 = by_l1.join(targets, "c1", "left", maintain_order="left").fill_null(0)
     findings = (check(store, manifest) for check in (budget_is_met, pools_are_large_enough))
     return {
-        "settings": manifest.recipe,
+        "settings": shown_settings(store, manifest),
         "counts": manifest.counts,
         "documents": trained_on(manifest),
         "pools": len(pools),

@@ -9,7 +9,7 @@ import msgspec
 import polars as pl
 
 from hermes_assets.export.card import write_card
-from io_managers.records import Version
+from io_managers.records import Recipe, Version
 from io_managers.store import Store
 from resources.privacy.masks import Masks
 from resources.steps.ledger import masked, totals
@@ -21,6 +21,7 @@ def write_provenance(
 ) -> None:
     lineage = list(store.lineage([manifest]))
     steps = {v.node.asset: {**v.recipe, **v.about} for v in reversed(lineage)}
+    steps["sampling_manifest"] = shown_settings(store, manifest)
     steps["raw_documents"] = {"input": steps["raw_documents"]["input"]}
     drops = [
         _drop(store, v, steps["raw_documents"]["input"])
@@ -45,6 +46,18 @@ def write_provenance(
     masking = f"In the whole corpus, masking replaced {masked(total)}."
     is_masked = Masks.of(lineage).kinds
     write_card(provenance, total["tokens"], masking if is_masked else "Nothing was masked.", folder)
+
+
+def shown_settings(store: Store, manifest: Version) -> Recipe:
+    """A `where` may spell a private value, such as an address whose pages are to stay out."""
+    masks = Masks.of(store.lineage([manifest]))
+
+    def shown(own: Recipe) -> Recipe:
+        inner = {name: shown(value) for name, value in own.items() if isinstance(value, dict)}
+        where = own.get("where")
+        return own | inner | ({"where": masks.text(where)} if isinstance(where, str) else {})
+
+    return shown(manifest.recipe)
 
 
 def drops_of(folder: Path) -> set[str]:

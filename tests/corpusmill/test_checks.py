@@ -45,9 +45,10 @@ def test_a_moved_code_does_not_match_the_codebook(mill):
 
 
 def test_an_empty_pool_misses_the_budget(mill):
-    emptied = pl.col("drawn_tokens") * (pl.col("c1") != 2)
+    drawn = pl.col("drawn_tokens")
+    emptied = drawn * (drawn != drawn.max())
     node = Node("sampling_manifest", "default")
     version, rows = altered(mill.store, node, "pools", lambda rows: rows.with_columns(emptied))
-    version.counts["drawn_tokens"] -= rows.filter(c1=2)["drawn_tokens"].sum()
+    version.counts["drawn_tokens"] -= rows["drawn_tokens"].max()
     finding = budget_is_met(mill.store, version)
-    assert (finding.passed, finding.offenders) == (False, ["2"])
+    assert (finding.passed, finding.offenders) == (False, ["*"])

@@ -21,6 +21,7 @@ from resources.privacy.masks import Masks
 TOKENIZERS = {"openai-community/gpt2": 2, "FacebookAI/xlm-roberta-base": 4}  # With an id's bytes.
 OLMO = Path(sys.prefix) / "olmo"
 MIXTURE = {
+    "where": "text NOT LIKE '% jo@acme-corp.com %'",
     "formats": ["parquet", "jsonl", "megatron", "npy", "nanotron"],
     **{"keep_top": 1.0, "tokens": "200%", "max_repeats": 2, "validation": "20%", "fields": "*"},
 }
