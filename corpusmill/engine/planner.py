@@ -159,7 +159,7 @@ class Planner:
 
 
 def _key(node: Node, step: Step, inputs: Iterable[Version]) -> str:
-    return key_of(node, step.recipe, [version.fingerprint for version in inputs])
+    return key_of(node, step.recipe, list(map(step.identity, inputs)))
 
 
 def changed_settings(old: Recipe, new: Recipe) -> list[str]:

@@ -91,6 +91,12 @@ class Request(NamedTuple):
             recipe.setdefault("parts", {})[name] = {"place": place, **own}
         return recipe | self.set_aside.recipe
 
+    @property
+    def may_read_tags(self) -> bool:
+        conditions = (part.settings.where for part in self.mixture.in_parts())
+        reads = (where.reads_of(condition, self.views) for condition in conditions if condition)
+        return any(read.views or read.may_name_tags(self.views) for read in reads)
+
     @contextmanager
     def drawn(self, compute: Compute, inputs: Sequence[Version]) -> Iterator[Drawn]:
         """Writes nothing that outlives the block."""

@@ -41,6 +41,12 @@ class Reads(NamedTuple):
     names: set[str]
     has_star: bool
 
+    def may_name_tags(self, views: Views) -> bool:
+        known = {
+            name for table in (*HOMES, "duplicates") for name in views.tables[table].table.schema
+        }
+        return self.has_star or bool(self.names - known - {"corpus"})
+
 
 @lru_cache
 def _nodes(condition: str) -> list[dict[str, Any]]:
@@ -155,7 +161,7 @@ def _offered(
     store, names = compute.store, {name for read in reads for name in read.names}
     has_star = any(read.has_star for read in reads)
     schemas = {table: views.tables[table].table.schema for table in (*HOMES, "duplicates")}
-    if has_star or names - {name for schema in schemas.values() for name in schema} - {"corpus"}:
+    if any(read.may_name_tags(views) for read in reads):
         tagged = scan(db, store, store.shards(inputs, "attributes"), differ=True)
         schemas["attributes"] = tagged.limit(0).pl().schema
     with connect() as empty:

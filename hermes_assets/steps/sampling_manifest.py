@@ -16,6 +16,7 @@ from hermes_assets.sampler.where import reads_of
 from hermes_assets.steps import codebook
 from hermes_assets.steps.embeddings import embed_as_stored
 from hermes_assets.steps.prefix_buckets import Coverage
+from io_managers.digests import key_of
 from io_managers.records import EDITION, Node, Output, Version
 from io_managers.store import Store
 from io_managers.tables import C1, C2, C3, CODE, DOC_ID, TOKENS, Column, Table
@@ -54,7 +55,16 @@ def request_of(context: Context, name: str) -> Request:
 
 
 def draw_step(request: Request) -> Step:
-    return Step({EDITION: 3, **request.recipe}, partial(_build, request))
+    step = Step({EDITION: 3, **request.recipe}, partial(_build, request))
+    return step if request.may_read_tags else step._replace(identity=_without_tags)
+
+
+def _without_tags(version: Version) -> str:
+    """A new tagger gives no new draw, and so no new export."""
+    if version.node.asset != "attributes":
+        return version.fingerprint
+    read = (version.tables.get(table, []) for table in ("labels", "benchmark_matches"))
+    return key_of(version.recipe["benchmarks"], [[s.checksum for s in own] for own in read])
 
 
 def _build(request: Request, compute: Compute, node: Node, inputs: list[Version]) -> Output:

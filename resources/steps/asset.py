@@ -6,6 +6,7 @@ The planner, the views, the settings and Dagster all read that one declaration.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import Any, NamedTuple
@@ -27,12 +28,14 @@ class Step(NamedTuple):
 
     `about` is for people, such as a model's name beside the recipe's revision. No key holds it.
     `prepare` does the work without which the recipe is not final, such as hashing files.
+    `identity` stands for an input in the key. It may leave out tables that the step does not read.
     """
 
     recipe: Recipe
     build: Callable[[Compute, Node, list[Version]], Output]
     about: Mapping[str, str] = {}
     prepare: Callable[[], None] | None = None
+    identity: Callable[[Version], str] = attrgetter("fingerprint")
 
 
 class Markdown(NamedTuple):

@@ -41,6 +41,9 @@ def test_where_selects_what_the_view_corpus_does(mill, tmp_path):
         wanted = mill.rows(f"SELECT doc_id FROM corpus WHERE duplicate_of IS NULL AND ({where}\n)")
         drawn = mill.rows(f"SELECT doc_id FROM manifests WHERE mixture = 'm{number}'")
         assert wanted and sorted(drawn) == sorted(wanted)
+    (tmp_path / "steps.py").write_text("def words(texts): return [len(t) // 5 for t in texts]")
+    built = mill.api.run(until="sampling_manifest")
+    assert "sampling_manifest[m2]" in built and "sampling_manifest[m0]" not in built
     short = mill.value("SELECT min(doc_id) FROM codes WHERE tokens < 150 AND duplicate_of IS NULL")
     assert re.search(r"m0@\w+: not drawn; it is left out by where", mill("explain", short).out)
 
