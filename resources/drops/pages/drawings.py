@@ -26,7 +26,7 @@ def katex_tex(frame: LexborNode) -> str:
 def _katex(node: LexborNode, depth: int) -> str:
     if not node.is_element_node or depth > tex.MAX_NESTING:
         return tex.symbols(node.text())
-    classes = (node.attrs.get("class") or "").replace("katex-", "").split()
+    classes = (node.attributes.get("class") or "").replace("katex-", "").split()
     if "text" in classes:
         return tex.words(node.text())
     if "mop" in classes and node.first_child and node.first_child.is_text_node:
@@ -44,7 +44,7 @@ def _katex(node: LexborNode, depth: int) -> str:
 
     parts = _stack(node, depth)
     if "msupsub" in classes:
-        lowered = "margin-left" in (layers[0].attrs.get("style") or "") or _hangs(node)
+        lowered = "margin-left" in (layers[0].attributes.get("style") or "") or _hangs(node)
         below, above, *_ = [*parts, ""] if lowered or len(parts) > 1 else ["", *parts]
         return tex.scripts(below, above)
     if "mfrac" in classes and len(parts) > 1:
@@ -63,7 +63,7 @@ def _katex(node: LexborNode, depth: int) -> str:
 
 
 def _is_stack(node: LexborNode) -> bool:
-    return (node.attrs.get("class") or "").startswith("vlist-t")
+    return (node.attributes.get("class") or "").startswith("vlist-t")
 
 
 def _layers(node: LexborNode) -> list[LexborNode]:
@@ -80,7 +80,7 @@ def _stack(node: LexborNode, depth: int) -> list[str]:
 
 def _hangs(node: LexborNode) -> bool:
     """Whether the node's stack reaches below the baseline."""
-    return any("vlist-t2" in (child.attrs.get("class") or "") for child in node.iter())
+    return any("vlist-t2" in (child.attributes.get("class") or "") for child in node.iter())
 
 
 def mathjax_tex(container: LexborNode) -> str:
@@ -91,7 +91,7 @@ def mathjax_tex(container: LexborNode) -> str:
 
 
 def _kind(node: LexborNode) -> str:
-    return (node.attrs.get("data-mml-node") or node.tag or "").lower().removeprefix("mjx-")
+    return (node.attributes.get("data-mml-node") or node.tag or "").lower().removeprefix("mjx-")
 
 
 def _pieces(node: LexborNode) -> Iterator[LexborNode]:
@@ -114,9 +114,11 @@ def _mathml(node: LexborNode, depth: int) -> str:
     is_svg = node.tag == "g"
     if kind in ("msqrt", "mroot"):  # Without the sign.
         parts = parts[:-1] if is_svg else parts[1:] if kind == "msqrt" else parts[::-2]
-    elif kind == "msubsup" or (kind == "munderover" and node.attrs.get("limits") == "false"):
+    elif kind == "msubsup" or (kind == "munderover" and node.attributes.get("limits") == "false"):
         parts[1:] = parts[:0:-1]
-    elif kind in ("mover", "munderover") and not is_svg and node.attrs.get("limits") != "false":
+    elif (
+        kind in ("mover", "munderover") and not is_svg and node.attributes.get("limits") != "false"
+    ):
         parts = parts[1:] + parts[:1]
     elif kind == "mfrac" and not any(map(_has_bar, node.iter())):
         return f"<mfrac linethickness=0>{''.join(parts)}</mfrac>"
@@ -124,11 +126,11 @@ def _mathml(node: LexborNode, depth: int) -> str:
 
 
 def _has_bar(node: LexborNode) -> bool:
-    return node.tag == "rect" or (node.tag == "mjx-frac" and "atop" not in node.attrs)
+    return node.tag == "rect" or (node.tag == "mjx-frac" and "atop" not in node.attributes)
 
 
 def _glyph(node: LexborNode) -> str:
     if not node.is_element_node:
         return node.text_content or ""
-    code = _CODE_POINT.search(node.attrs.get("data-c") or node.attrs.get("class") or "")
+    code = _CODE_POINT.search(node.attributes.get("data-c") or node.attributes.get("class") or "")
     return chr(min(int(code[1], 16), sys.maxunicode)) if code else ""

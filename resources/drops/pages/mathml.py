@@ -21,10 +21,10 @@ def mathml_tex(math: LexborNode) -> str:
     """The author's own LaTeX, where the element carries it."""
     for child in math.iter():
         for note in child.iter() if _kind(child) == "semantics" else [child]:
-            is_tex = (note.attrs.get("encoding") or "").lower().endswith("tex")
+            is_tex = (note.attributes.get("encoding") or "").lower().endswith("tex")
             if is_tex and (source := tex.bare(note.text())):
                 return source
-    source = math.attrs.get("alttext") or ""
+    source = math.attributes.get("alttext") or ""
     is_spoken = re.search("[A-Za-z]{3} [A-Za-z]{3}", source) and "\\" not in source
     if source.strip() and not is_spoken:
         return tex.bare(source)
@@ -51,7 +51,7 @@ def _convert(node: LexborNode, depth: int) -> str:
     if kind in ("mtext", "ms"):
         return tex.words(node.text())
     if kind in ("mi", "mo", "mn", "-text") or depth > tex.MAX_NESTING:
-        font = kind == "mi" and tex.FONTS.get(node.attrs.get("mathvariant") or "")
+        font = kind == "mi" and tex.FONTS.get(node.attributes.get("mathvariant") or "")
         written = tex.identifier(node.text().strip())
         return f"\\{font}{{{written}}}" if font else written
     nodes = [

@@ -106,6 +106,7 @@ def test_a_displayed_formula_has_its_own_line(html):
         ("<mfenced><mfrac linethickness=0><mi>n</mi><mi>k</mi></mfrac></mfenced>", r"\binom{n}{k}"),
         ("<mmultiscripts><mi>C</mi><mprescripts/><none/><mn>14</mn></mmultiscripts>", "{}^{14}C"),
         ("<mfrac><mn>1</mn></mfrac>", "1"),
+        ("<!-- half --><mi>x</mi>", "x"),
     ],
 )
 def test_mathml_is_converted(mathml, latex):
