@@ -1,77 +1,90 @@
-"""Repair noise inside a line of prose: mojibake, HTML entities, stray tags and "Read more".
+"""Repair noise inside a line of prose: mojibake, leftover entities and tags, and "Read more".
 
-A document that writes about markup or encodings may show these on purpose, and is left as it is.
+A document that shows markup or mojibake on purpose in one place keeps it everywhere.
 """
 
-import html
 import re
 from collections.abc import Iterator
-from html.entities import html5
 
 import numpy as np
-from ftfy import fix_encoding
 
 from ultrax_assets.programs.calls import ReplaceStr
 from ultrax_assets.programs.derivation.replacements import replacements
+from ultrax_assets.refiners.line_model.leftovers import MARKUP, without_leftovers
 from ultrax_assets.refiners.line_model.lines import Lines, Mask
+from ultrax_assets.refiners.line_model.mojibake import EVIDENCE, is_shown_on_purpose, unscrambled
 
 MAX_LINE_CHARS = 20_000
+MIN_TEASER_CHARS = 40
 
-# These patterns are read both by Polars, to find the few lines worth a look, and by `re`.
-_MOJIBAKE = "[ÂÃÄÅÐÑ][\x80-\xbfŒœŠšŸŽžƒˆ˜–-›€™]|â[€\x80-\x9f„]|ðŸ|ï»¿"  # noqa: RUF001
-_ENTITY = r"&(?:amp;)*(#[0-9]{2,6}|#[xX][0-9a-fA-F]{2,5}|[A-Za-z][A-Za-z0-9]{1,7});"
-_TAG_NAMES = "a|b|i|u|p|em|strong|span|font|div"
-_MORE = (
-    r"[\[(]?(?:[Rr]ead [Mm]ore|READ MORE|Continue [Rr]eading|[Ww]eiterlesen|Lire la suite|Leer más)"
-    r"[ .…»›→>]{0,5}[\])]?$"  # noqa: RUF001
-)
-_SUSPECT = f"{_MOJIBAKE}|{_ENTITY}|</(?:{_TAG_NAMES})>|<br ?/?>|<p>"
-_ON_PURPOSE = (
-    r"(?i)(^|[^./\w])(x?html5?|xml|markup|markdown|jsx|unicode|utf-?8|mojibake|ampersands?"
+_ABOUT_MARKUP = (
+    r"(?i)(^|[^./\w])(x?html5?|xml|markup|markdown|jsx|unicode|ampersands?"
     r"|(character|named) (entit|referenc|encod)\w+|escap(e|ed|ing) (it|them|characters?))\b"
     r"|[>;] (tag|element|entit)|(tags?|elements?|entity):? [<&]"
 )
-
-_PAIRED_TAGS = re.compile(rf"<({_TAG_NAMES})(?: [^<>]{{1,300}})?>([^<>]{{1,2000}})</\1>")
-_EDGE_TAGS = re.compile(rf"^<p>(?=\w)|(?<=[.!?])(?:</(?:{_TAG_NAMES})>|<br ?/?>){{1,4}}$")
-_BREAK = re.compile(r"(?<=[\w.,!?:])(?:<br ?/?>){1,4} ?(?=\w)|(?<=[.!?]) (?:<br ?/?> ?){1,4}(?=\w)")
-_CAPITALS_END = re.compile("(?<=[A-Z])[ÃÄÅ][”»…™®]")  # Real words, such as “IRMÃ”.
+_ABOUT_ENCODINGS = r"(?i)\b(unicode|utf-?8|mojibake|latin-?1|iso-8859|(cp|windows-)1252|encoding)\b"
+_MORE = (
+    r"[\[(]?(?:[Rr]ead [Mm]ore|READ MORE|Continue [Rr]eading|[Ww]eiterlesen|Lire la suite|Leer más)"
+    r"[ .…»›→>]{0,5}[\])]?\s*$"  # noqa: RUF001
+)
 _TRAILING_MORE = re.compile(rf"(?:(?<=[.!?…\]\"”]) ?| (?=[\[(])){_MORE}")
+_MARGIN = re.compile(r"\s*(?:(?:[-*+•·◦▪‣\u2013]|\d{1,3}[.)])\s+)?")
 
 
-def repairs(lines: Lines, allowed: Mask) -> Iterator[tuple[int, ReplaceStr]]:
-    """The calls that repair the allowed lines, each with the index of its document."""
-    allowed = allowed & (lines.chars <= MAX_LINE_CHARS)
-    suspect = lines.matching(_SUSPECT, allowed)
-    on_purpose = lines.matching(_ON_PURPOSE, lines.document_sum(suspect) > 0)
-    suspect &= lines.document_sum(on_purpose) == 0
-    teaser = lines.matching(_MORE, allowed & (lines.chars >= 40))
-    for index in np.flatnonzero(suspect | teaser).tolist():
+def repairs(
+    lines: Lines, allowed: Mask, markup: Mask | None = None
+) -> Iterator[tuple[int, ReplaceStr]]:
+    """The calls that repair the allowed lines, each with the index of its document.
+
+    Entities and tags are repaired only on the lines in `markup`, which by default is all of them.
+    """
+    short = lines.chars <= MAX_LINE_CHARS
+    allowed = allowed & short
+    cleaned = _cleaned(lines, lines.matching(MARKUP, short if markup is None else short & markup))
+    scrambled = _scrambled(lines, short)
+    teaser = lines.matching(_MORE, allowed & (lines.chars >= MIN_TEASER_CHARS))
+    suspect = scrambled | teaser
+    suspect[list(cleaned)] = True
+    for index in np.flatnonzero(suspect & allowed).tolist():
         old = lines.text[index]
-        new = _TRAILING_MORE.sub("", _decoded(old) if suspect[index] else old)
-        if new != old and new.strip():
-            for call in replacements([old], [new], int(lines.number[index]), at_end=True):
+        margin, body, end = _parts(old)
+        new = cleaned.get(index, body)
+        if scrambled[index] or (new != body and re.search(EVIDENCE, new) and "&#" in body):
+            new = unscrambled(new)
+        if len(body) >= MIN_TEASER_CHARS:
+            new = _TRAILING_MORE.sub("", new)
+        if new != body and new.strip():
+            number = int(lines.number[index])
+            for call in replacements([old], [margin + new + end], number, at_end=True):
                 yield int(lines.document[index]), call
 
 
-def _decoded(line: str) -> str:
-    if re.search(r"[`{}]|\);|\w = |[\"'][<&]\S*[>;][\"']", line):  # Code, or a quoted example.
-        return line
-    for _ in range(3):  # Tags nest.
-        line = _PAIRED_TAGS.sub(_inside, line)
-    line = _BREAK.sub(" ", _EDGE_TAGS.sub("", line))
-    line = re.sub(_ENTITY, _character, line)
-    line = re.sub("â€(?= |$)", "â€\x9d", line)  # A closing quote's last byte is often lost.
-    return fix_encoding(line) if re.search(_MOJIBAKE, _CAPITALS_END.sub("", line)) else line
+def _parts(line: str) -> tuple[str, str, str]:
+    """Its indentation and bullet, its words, and the spaces after them."""
+    rest = _MARGIN.sub("", line, count=1)
+    body = rest.rstrip(" \t")
+    return line[: len(line) - len(rest)], body, rest[len(body) :]
 
 
-def _inside(tags: re.Match[str]) -> str:
-    runs_on = tags[1] in ("p", "div") and tags.string[tags.end() : tags.end() + 1].strip()
-    return tags[2] + (" " if runs_on else "")
+def _cleaned(lines: Lines, marked: Mask) -> dict[int, str]:
+    """The new words of the marked lines, in the documents where all markup is left over."""
+    meant = lines.matching(_ABOUT_MARKUP, lines.document_sum(marked) > 0)
+    spared = set(lines.document[meant].tolist())
+    cleaned = {}
+    for index in np.flatnonzero(marked).tolist():
+        if (document := lines.document[index]) not in spared:
+            if (new := without_leftovers(_parts(lines.text[index])[1])) is None:
+                spared.add(document)
+            else:
+                cleaned[index] = new
+    return {index: new for index, new in cleaned.items() if lines.document[index] not in spared}
 
 
-def _character(entity: re.Match[str]) -> str:
-    name = entity[1]
-    character = html.unescape(f"&{name};") if name[0] == "#" else html5.get(f"{name};", "")
-    character = character.replace("\xa0", " ")
-    return character if character.strip("\ufffd") and character.isprintable() else entity[0]
+def _scrambled(lines: Lines, among: Mask) -> Mask:
+    """The lines that may hold mojibake, in the documents that have some by accident."""
+    evidence = lines.matching(EVIDENCE, among & (lines.counts["continuation"] > 1))
+    affected = lines.document_sum(evidence) > 0
+    meant = lines.matching(_ABOUT_ENCODINGS, affected).copy()
+    for index in np.flatnonzero(evidence).tolist():
+        meant[index] |= is_shown_on_purpose(lines.text[index])
+    return lines.matching("[Â-ð]", affected & (lines.document_sum(meant) == 0))
