@@ -60,4 +60,5 @@ def _rows(store: Store, version: Version, table: Table) -> pl.LazyFrame:
         for alike in ([[file] for file in files] if table.is_open else [files])
         if alike
     ]
-    return pl.concat([table.frame().lazy(), *scans], how="diagonal_relaxed")
+    rows = pl.concat([table.frame().lazy(), *scans], how="diagonal_relaxed")
+    return rows if table.is_open else rows.select(table.schema.names())

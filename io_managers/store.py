@@ -23,7 +23,7 @@ from io_managers.digests import checksum, digest
 from io_managers.errors import MillError, SettingsError
 from io_managers.folder import Folder
 from io_managers.records import Attempt, Format, Node, Output, Publication, Shard, Version
-from io_managers.tables import Table
+from io_managers.tables import Column, Table
 
 FORMAT = 1
 WHOLE_CORPUS = "_"
@@ -82,10 +82,20 @@ class Store(Folder):
         return Shard(path=f"shards/{table}/{content}.parquet", checksum=content, rows=rows)
 
     def read(
-        self, shard: Shard, columns: Sequence[str] | None = None, rows: int | None = None
+        self,
+        shard: Shard,
+        columns: Sequence[str] | None = None,
+        rows: int | None = None,
+        may_lack: Sequence[Column] = (),
     ) -> pl.DataFrame:
+        """Those of `columns` that it `may_lack`, being of an earlier release, are then null."""
         with (self.root / shard.path).open("rb") as file:
             try:
+                if columns and (own := [column for column in may_lack if column.name in columns]):
+                    scan = pl.scan_parquet(file, n_rows=rows)
+                    absent = (c for c in own if c.name not in scan.collect_schema())
+                    nulls = {column.name: pl.lit(None, column.dtype) for column in absent}
+                    return scan.with_columns(**nulls).select(columns).collect()
                 return pl.read_parquet(file, columns=list(columns or []) or None, n_rows=rows)
             except pl.exceptions.PolarsError as error:
                 raise MillError(
@@ -96,7 +106,9 @@ class Store(Folder):
         """Side by side if their types agree. Else `read` finds the cause, or a type for all."""
         paths = [self.root / shard.path for shard in shards]
         with suppress(pl.exceptions.PolarsError):
-            rows = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+            rows = pl.scan_parquet(
+                paths, glob=False, hive_partitioning=False, extra_columns="ignore"
+            )
             return rows.select(columns).collect()
         return pl.concat((self.read(shard, columns) for shard in shards), how="vertical_relaxed")
 

@@ -9,7 +9,7 @@ import polars as pl
 from io_managers.digests import key_of
 from io_managers.records import Node, Output, Recipe, Shard, Version
 from io_managers.store import Store
-from io_managers.tables import Table
+from io_managers.tables import Column, Table
 from resources.compute.pieces import Compute, Needs, Piece
 from resources.steps.asset import Step
 
@@ -24,6 +24,8 @@ class ShardWork(NamedTuple):
     function: Callable[..., tuple[pl.DataFrame, Counts]]
     needs: Needs = "core"
     identity: Callable[[Store, Shard], str] = lambda store, shard: shard.checksum
+    may_lack: Sequence[Column] = ()
+    """Those columns of `reads` that shards of an earlier release lack. They are read as null."""
 
 
 def shard_step(recipe: Recipe, work: ShardWork, **about: str) -> Step:
@@ -46,5 +48,6 @@ def map_shards(
 
 
 def _make_shard(store: Store, work: ShardWork, shards: Sequence[Shard]) -> Output:
-    frame, counts = work.function(*map(store.read, shards, work.reads.values()))
+    read = partial(store.read, may_lack=work.may_lack)
+    frame, counts = work.function(*map(read, shards, work.reads.values()))
     return Output(tables=store.write_all({work.table: frame}), counts=counts)

@@ -44,12 +44,17 @@ class Views(NamedTuple):
 def stored_rows(
     db: Connection, store: Store, source: Source, versions: Sequence[Version]
 ) -> Relation:
-    """A mixture's table of an earlier release lacks some columns. They are null."""
+    """A mixture's table of an earlier release lacks some columns. They are null.
+
+    A column that the table does not declare is left out, so only some shards need to have it.
+    """
     table = source.table
 
     def of(versions: Sequence[Version]) -> Relation:
         shards = [shard for version in versions for shard in version.tables.get(table.name, [])]
-        return scan(db, store, shards, table.is_open) if shards else no_rows(db, table)
+        rows = scan(db, store, shards, table.is_open) if shards else no_rows(db, table)
+        declared = (f'"{column}"' for column in rows.columns if column in table.schema)
+        return rows if table.is_open else rows.select(", ".join(declared))
 
     if not source.of_mixtures:
         return of(versions)
