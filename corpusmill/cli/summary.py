@@ -17,7 +17,7 @@ from resources.drops.readers import is_source_code
 from resources.models.frozen import model_id
 from resources.privacy.masks import masked_message
 from resources.steps.context import Context
-from resources.steps.ledger import LEDGER, ledger, masked, totals
+from resources.steps.ledger import ledger, ledger_columns, masked, totals
 from resources.steps.set_aside import RULES, losses, trained_on
 
 POOL_SIZES = ("level", "buckets", "p10", "median", "p90")
@@ -56,12 +56,15 @@ def _print_ledger(context: Context, published: Published, all_drops: bool) -> No
     if len(shown) < len(lines):
         say(f"The last {LISTED} of {len(lines)} drops; `corpusmill status` lists all.")
     total = sum(lines.values(), Counter[str]())
+    names = ledger_columns(total)
     print_table(
-        ["drop", *(name.replace("_", " ") for name in LEDGER)],
-        ([drop, *(counts[name] for name in LEDGER)] for drop, counts in [*shown, ("total", total)]),
+        ["drop", *(name.replace("_", " ") for name in names)],
+        ([drop, *(counts[name] for name in names)] for drop, counts in [*shown, ("total", total)]),
     )
     if total["masked_documents"]:
         say(f"Masked {masked(total)}")
+    if total["passed_over"]:
+        say('Records that are no pages were passed over: corpusmill sql "FROM passed_over"')
     if total["rejects"]:
         say('Why rows were rejected: corpusmill sql "FROM rejects"')
     for key in published.drops.keys() - context.drops.keys():

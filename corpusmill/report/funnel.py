@@ -22,10 +22,12 @@ Row = tuple[str | None, str, int, int | None, int | None]
 
 
 def funnel(store: Store, buckets: Version, manifests: Sequence[Version]) -> list[Row]:
-    """Tokens are counted after refinement, so the first two stages have none."""
+    """Tokens are counted after refinement, so the stages before it have none."""
     total, (duplicates,) = totals(store, buckets), store.ancestors([buckets], "duplicates")
-    rows: list[Row] = [
-        (None, "read", total["rows_read"], None, None),
+    rows: list[Row] = [(None, "read", total["rows_read"], None, None)]
+    if passed_over := total["passed_over"]:
+        rows.append((None, "not passed over", total["rows_read"] - passed_over, None, passed_over))
+    rows += [
         (None, "accepted", total["documents"], None, total["rejects"]),
         (None, "refined", total["kept"] + total["edited"], total["tokens"], total["removed"]),
     ]

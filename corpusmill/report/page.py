@@ -21,7 +21,7 @@ from io_managers.records import Version
 from io_managers.store import Store
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
-from resources.steps.ledger import LEDGER, ledger, masked
+from resources.steps.ledger import ledger, ledger_columns, masked
 from resources.steps.set_aside import trained_on
 
 DROPS_SHOWN = 200
@@ -59,8 +59,8 @@ def render(
         steps=steps,
         drops=drops,
         drops_shown=DROPS_SHOWN,
-        ledger_columns=LEDGER,
         total=(total := sum(drops.values(), Counter[str]())),
+        ledger_columns=ledger_columns(total),
         masked=masked(total),
         rejects=_reject_reasons(store, buckets),
         funnel=funnel.to_dicts(),

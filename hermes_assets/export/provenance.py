@@ -73,9 +73,10 @@ def _drop(store: Store, refined: Version, usual: object) -> dict[str, Any]:
     """A drop that can no longer be read stays as it was, and may have another `input`."""
     (raw,) = store.ancestors([refined], "raw_documents")
     files = store.table(raw, "files").drop("drop_name")
+    left_out = {table: raw.rows(table) for table in ("passed_over", "rejects")}
     return {
         "name": raw.about["name"],
-        "counts": {"tokens": 0, **raw.counts, "rejects": raw.rows("rejects"), **refined.counts},
+        "counts": {"tokens": 0, **raw.counts, **left_out, **refined.counts},
         **({} if raw.recipe["input"] == usual else {"input": raw.recipe["input"]}),
         "files": files.with_columns(Masks.of([refined]).column(files["source_file"])).to_dicts(),
     }

@@ -9,8 +9,9 @@ from pathlib import Path
 from posixpath import join
 
 from io_managers.digests import key_of
-from resources.drops.readers import InputSettings, is_source_code
+from resources.drops.readers import InputSettings, is_page, is_source_code
 from resources.drops.remote import RemoteFile, is_url, list_files
+from resources.drops.sites import beside_the_pages, is_for_browsers, is_site
 from resources.drops.source_trees import (
     INSTALLED,
     MANIFEST,
@@ -82,8 +83,13 @@ class _Folder:
     def has_code(self) -> bool:
         return any(is_source_code(file.name) for file in self.files)
 
+    @property
+    def by_name(self) -> dict[str, SourceFile]:
+        return {file.name: file for file in self.files}
+
     def holds_data(self, settings: InputSettings) -> bool:
-        return holds_data({file.name: file for file in self.files}, self.is_clone, settings)
+        files = self.by_name
+        return is_site(files, self.is_clone) or holds_data(files, self.is_clone, settings)
 
 
 def partition_key(name: str) -> str:
@@ -102,12 +108,24 @@ def stamp_of(status: os.stat_result) -> str:
 def find_drops(source: str | Path, store: Path, settings: InputSettings = DATA_ONLY) -> list[Drop]:
     """One drop for each subfolder, and one for the files beside them. Some may hold no file."""
     folders = _listed(str(source)) if is_url(str(source)) else _walked(Path(source), store)
-    if settings.source_files == "never" or not any(folder.has_code for folder in folders):
-        return [_as_data_set(folder) for folder in folders]
     top = next((folder for folder in folders if not folder.name), _Folder(Drop("")))
-    is_forced = settings.source_files == "always"
     paths = {join(folder.name, file.name): file for folder in folders for file in folder.files}
-    has_data = holds_data(paths, top.is_clone, settings)
+    is_whole = top.is_project or any(map(is_page, top.by_name))  # Its folders may be its parts.
+    parts = beside_the_pages(paths, top.is_clone, settings) if is_whole else set()
+
+    def as_data_set(folder: _Folder) -> Drop:
+        if is_whole and (folder is top or not folder.is_clone):
+            return _as_data_set(
+                folder, {n for n in folder.by_name if join(folder.name, n) in parts}
+            )
+        return _as_data_set(folder, beside_the_pages(folder.by_name, folder.is_clone, settings))
+
+    if settings.source_files == "never" or not any(folder.has_code for folder in folders):
+        return list(map(as_data_set, folders))
+    is_forced = settings.source_files == "always"
+    own = [join(f.name, name) for f in folders if not f.is_clone for name in f.by_name]
+    has_site = is_site(own, top.is_clone)
+    has_data = has_site or holds_data(paths, top.is_clone, settings)
     if (top.is_project or top.has_code) and (not has_data or (is_forced and top.is_project)):
         return [_as_source_tree(folder, folder.name) for folder in folders]
 
@@ -115,20 +133,23 @@ def find_drops(source: str | Path, store: Path, settings: InputSettings = DATA_O
         is_tools = folder is top or TOOLS.fullmatch(folder.name) or top.is_project
         if has_data and is_tools and not (folder.is_clone and folder is not top):
             return False
+        code = filter(is_source_code, folder.by_name)
+        if has_site and is_whole and not folder.is_project and all(map(is_for_browsers, code)):
+            return False
         return (folder.has_code or folder.is_project) and not folder.holds_data(settings)
 
     return [
-        _as_source_tree(f) if (is_forced and f.has_code) or is_source_tree(f) else _as_data_set(f)
+        _as_source_tree(f) if (is_forced and f.has_code) or is_source_tree(f) else as_data_set(f)
         for f in folders
     ]
 
 
-def _as_data_set(folder: _Folder) -> Drop:
+def _as_data_set(folder: _Folder, not_read: Collection[str]) -> Drop:
     drop = folder.drop
     for file in folder.files:
         if error := folder.broken_links.get(file.name):
             drop.errors.append(error)
-        elif is_corpus(file.name) and not is_source_code(file.name):
+        elif is_corpus(file.name) and not (is_source_code(file.name) or file.name in not_read):
             drop.files.append(file)
         elif not PASSED_OVER.fullmatch(file.path.name):
             drop.unread.append(file.name)

@@ -13,6 +13,7 @@ from io_managers.store import Store
 from resources.drops.checksums import checksums
 from resources.drops.listing import SourceFile, find_drops
 from resources.drops.readers import InputSettings, Reject, Row, read_rows
+from resources.drops.readers.sniffing import is_markup
 from resources.progress import log
 
 MOST_BYTES = 1 << 30
@@ -72,11 +73,14 @@ class Sample(NamedTuple):
         return _chosen(kept, most)
 
     def rows(self, file: SourceFile) -> Iterator[Row | Reject]:
-        """A file need not call its text what the drops call theirs."""
+        """A file need not call its text what the drops call theirs, nor hold HTML if they do."""
         form = self.form.model_copy(update={"id_column": None})
         try:
-            if form.text_column and not _has_text(file, form):
+            if form.text_column and not _first_text(file, form):
                 form = form.model_copy(update={"text_column": None})
+            plain = form.model_copy(update={"html": False})
+            if form.html and (text := _first_text(file, plain)) and not is_markup(text):
+                form = plain
             yield from read_rows(file.path, form)
         except MillError as error:
             raise SettingsError(f"Setting {self.setting}: {file.name}: {error}") from error
@@ -86,10 +90,10 @@ def _chosen(texts: list[str], most: int) -> list[str]:
     return nsmallest(most, set(texts), key=lambda text: digest(text.encode()))
 
 
-def _has_text(file: SourceFile, form: InputSettings) -> bool:
+def _first_text(file: SourceFile, form: InputSettings) -> str | None:
     with suppress(MillError):
-        return any(isinstance(row, Row) for row in read_rows(file.path, form))
-    return False
+        return next((row.text for row in read_rows(file.path, form) if isinstance(row, Row)), None)
+    return None
 
 
 @lru_cache

@@ -15,6 +15,7 @@ from resources.drops.readers import (
     InputSettings,
     Row,
     is_one_document,
+    is_page,
     is_readable,
     is_source_code,
     read_rows,
@@ -38,12 +39,12 @@ MANIFEST = re.compile(
 )
 INSTALLED = re.compile(r"(.*?/)??(node_modules|bower_components|site-packages|__pycache__)/")
 FIXTURES = re.compile(r"(^|/)(_*(tests|fixtures?|mocks|snapshots)_*|test[-_]?data)/", re.IGNORECASE)
+MAY_BE_ANYTHING = re.compile(r"(?!(.*/)?train\.).*\.(json|csv|tsv)(\.gz)?", re.IGNORECASE)
 TOOLS = re.compile(r"scripts?|tools|utils|bin|src|data|examples|eval(uation)?|(pre)?processing")
 
 _EXAMPLES = re.compile(r"(^|/)(test|specs?|examples?|samples?|benchmarks?)/", re.IGNORECASE)
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)[\w.-]*\.txt$")
 _DATA_FOLDER = re.compile(r"data|datasets?|corpus", re.IGNORECASE)
-_MAY_BE_ANYTHING = re.compile(r"(?!(.*/)?train\.).*\.(json|csv|tsv)(\.gz)?", re.IGNORECASE)
 _MOST_OPENED, _MANY_FILES = 8, 50
 
 
@@ -60,12 +61,12 @@ def is_corpus(path: str) -> bool:
 
 
 def is_beside_the_code(path: str) -> bool:
-    """Whether a source tree passes this file over: it is data, or a text that only tools read."""
+    """Whether a source tree passes this file over: it is data, HTML, or a text for tools."""
     if is_source_code(path):
         return False
     if path.lower().endswith(".txt"):
         return bool(FIXTURES.search(path) or _REQUIREMENTS.search(path))
-    return not is_one_document(path)
+    return is_page(path) or not is_one_document(path)
 
 
 def holds_data(files: Mapping[str, File], is_clone: bool, settings: InputSettings) -> bool:
@@ -79,14 +80,14 @@ def holds_data(files: Mapping[str, File], is_clone: bool, settings: InputSetting
     others = {
         path
         for path in paths
-        if path not in code and is_corpus(path)
+        if path not in code and is_corpus(path) and not is_page(path)
         if not (FIXTURES.search(path) or _REQUIREMENTS.search(path))
     }
-    projects = {posixpath.dirname(p) for p in paths if MANIFEST.fullmatch(posixpath.basename(p))}
+    projects = projects_among(paths)
     is_mostly_code = len(code) >= max(_MANY_FILES, len(others))
     if (is_clone or is_mostly_code) and size(code) > size(others):
         projects.add("")
-    outside = {path for path in code | others if projects.isdisjoint(_folders(path))}
+    outside = {path for path in code | others if projects.isdisjoint(folders_above(path))}
     texts, scripts = outside & others, outside & code
     if not all(map(is_one_document, texts)) or len(texts) > len(scripts):
         return True
@@ -94,22 +95,36 @@ def holds_data(files: Mapping[str, File], is_clone: bool, settings: InputSetting
         return True
 
     # In a project, a table among the examples or below a folder of code serves the code.
-    top, code_size = set(_folders(posixpath.commonpath(paths or [""]) + "/")), size(code)
+    top, code_size = set(folders_above(posixpath.commonpath(paths or [""]) + "/")), size(code)
     packages = {posixpath.dirname(path) for path in code} - top
     packages = {name for name in packages if not _DATA_FOLDER.fullmatch(posixpath.basename(name))}
     tables = [
         path
-        for path in sorted(others, key=lambda path: (-files[path].size, path))
+        for path in others
         if not is_one_document(path)
         if files[path].size > code_size
-        or (packages.isdisjoint(_folders(posixpath.dirname(path))) and not _EXAMPLES.search(path))
+        or (
+            packages.isdisjoint(folders_above(posixpath.dirname(path)))
+            and not _EXAMPLES.search(path)
+        )
     ]
-    return not all(map(_MAY_BE_ANYTHING.fullmatch, tables)) or any(
-        _starts_with_documents(files[path].path, settings) for path in tables[:_MOST_OPENED]
-    )
+    return not all(map(MAY_BE_ANYTHING.fullmatch, tables)) or are_documents(tables, files, settings)
 
 
-def _folders(path: str) -> Iterator[str]:
+def are_documents(
+    tables: Collection[str], files: Mapping[str, File], settings: InputSettings
+) -> bool:
+    """Whether any of the largest of these tables starts with documents."""
+    largest = sorted(tables, key=lambda path: (-files[path].size, path))[:_MOST_OPENED]
+    return any(_starts_with_documents(files[path].path, settings) for path in largest)
+
+
+def projects_among(paths: Collection[str]) -> set[str]:
+    """The folders that have a manifest."""
+    return {posixpath.dirname(p) for p in paths if MANIFEST.fullmatch(posixpath.basename(p))}
+
+
+def folders_above(path: str) -> Iterator[str]:
     """Those above the path, up to "" at the top."""
     while path:
         yield (path := path.rpartition("/")[0])

@@ -1,4 +1,4 @@
-"""The ledger: rows read = rejects + documents, and documents = kept + edited + removed."""
+"""The ledger: rows read = passed over + rejects + documents; those are kept, edited or removed."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,7 +6,14 @@ from collections.abc import Iterable
 from io_managers.records import Version
 from io_managers.store import Store
 
-LEDGER = ("rows_read", "rejects", "documents", "kept", "edited", "removed", "tokens")
+ROWS = ("passed_over", "rejects", "documents")
+"""The tables of raw_documents. Each row that was read is in one."""
+
+
+def ledger_columns(total: Counter[str]) -> list[str]:
+    """Only archives have records to pass over, so other corpora are spared that column."""
+    names = ("rows_read", *ROWS, "kept", "edited", "removed", "tokens")
+    return [name for name in names if name != "passed_over" or total[name]]
 
 
 def ledger(store: Store, heads: Iterable[Version]) -> dict[str, Counter[str]]:
@@ -15,7 +22,7 @@ def ledger(store: Store, heads: Iterable[Version]) -> dict[str, Counter[str]]:
     for head in heads:
         versions = {version.node.asset: version for version in store.lineage([head])}
         raw, refined = versions["raw_documents"], versions.get("refined_corpus")
-        counts = Counter(raw.counts | {name: raw.rows(name) for name in ("documents", "rejects")})
+        counts = Counter(raw.counts | {name: raw.rows(name) for name in ROWS})
         counts.update(refined.counts if refined else {})
         lines[raw.about["name"]] = counts
     return lines

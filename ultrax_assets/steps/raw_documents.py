@@ -1,4 +1,4 @@
-"""raw_documents: a drop's files as shards of documents, and the ledger of rejected rows."""
+"""raw_documents: a drop's files as shards of documents, and the ledger of the other rows."""
 
 import sqlite3
 from collections import Counter, deque
@@ -19,7 +19,14 @@ from io_managers.tables import DOC_ID, DROP_NAME, SOURCE_ID, TEXT, Column, Table
 from resources.compute.pieces import Compute, Piece
 from resources.drops.checksums import checksums, known_checksums
 from resources.drops.listing import Drop, SourceFile
-from resources.drops.readers import InputSettings, Reject, Row, is_one_document, read_rows
+from resources.drops.readers import (
+    InputSettings,
+    PassedOver,
+    Reject,
+    Row,
+    is_one_document,
+    read_rows,
+)
 from resources.privacy.masks import EVERY_KIND
 from resources.progress import advance, track
 from resources.section import Setting
@@ -27,7 +34,7 @@ from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
 
-READING_EDITION = 1
+READING_EDITION = 2
 SHARD_CHARACTERS = 16 << 20
 TEXT_FILES_A_GROUP = 512
 
@@ -43,12 +50,22 @@ ACCEPTED = Table(
     TEXT,
     Column("metadata", pl.String, "All its other fields, as JSON"),
 )
+LAYOUT = Column("layout", pl.String, "For an HTML page: where each line stood in it, as JSON")
+AS_STORED = Table(ACCEPTED.name, *ACCEPTED.columns, LAYOUT)
+"""Only the refiner sees `layout`. Shards of reading edition 1 lack it, and may stay for ever."""
 REJECTS = Table(
     "rejects",
     DROP_NAME,
     SOURCE_FILE,
     SOURCE_ROW,
     Column("reason", pl.String, "Why it was rejected"),
+)
+PASSED_OVER = Table(
+    "passed_over",
+    DROP_NAME,
+    SOURCE_FILE,
+    SOURCE_ROW,
+    Column("reason", pl.String, "Why this record of an archive is no page"),
 )
 FILES = Table(
     "files",
@@ -222,8 +239,9 @@ class _Shards:
 
 
 def _read_files(store: Store, settings: ReadSettings, drop: str, group: Group) -> Output:
-    documents = _Shards(store, ACCEPTED, settings.shard_rows)
+    documents = _Shards(store, AS_STORED, settings.shard_rows)
     rejects = _Shards(store, REJECTS, 64 * settings.shard_rows)
+    passed_over = _Shards(store, PASSED_OVER, 64 * settings.shard_rows)
     rows_read = 0
     with closing(sqlite3.connect("")) as seen:  # On disk once it outgrows its cache.
         seen.execute("CREATE TABLE seen (content BLOB PRIMARY KEY, times INT) WITHOUT ROWID")
@@ -232,15 +250,16 @@ def _read_files(store: Store, settings: ReadSettings, drop: str, group: Group) -
             for row in _checked_rows(file, settings, group.most):
                 rows_read += 1
                 if isinstance(row, Reject):
-                    rejects.add((drop, file.name, *row))
+                    left_out = passed_over if isinstance(row, PassedOver) else rejects
+                    left_out.add((drop, file.name, *row))
                 else:
-                    size = len(row.text) + len(row.metadata)
+                    size = len(row.text) + len(row.metadata) + len(row.layout or "")
                     documents.add((_doc_id(origin, row, seen), drop, file.name, *row), size)
                     if group.most:  # Its bar counts documents, and not bytes.
                         advance(1)
             if not group.most:
                 advance(file.size)
-    tables = {"documents": documents.flush(), "rejects": rejects.flush()}
+    tables = {shards.table.name: shards.flush() for shards in (documents, rejects, passed_over)}
     return Output(tables=tables, counts={"rows_read": rows_read})
 
 
@@ -256,16 +275,17 @@ def _checked_rows(
     file: SourceFile, settings: ReadSettings, most: int | None
 ) -> Iterator[Row | Reject]:
     """A file that is left after `most` documents is not judged by its share of rejects."""
-    rows, reasons, is_cut = 0, Counter[str](), False
+    rows, documents, reasons = 0, 0, Counter[str]()
     try:
         for row in read_rows(file.path, settings):
             rows += 1
-            if isinstance(row, Reject):
+            if isinstance(row, Row):
+                documents += 1
+                row = row._replace(source_id=file.source_id) if file.source_id else row
+            elif not isinstance(row, PassedOver):
                 reasons[row.reason] += 1
-            elif file.source_id:
-                row = row._replace(source_id=file.source_id)
             yield row
-            if is_cut := most is not None and rows - reasons.total() == most:
+            if documents == most:
                 break
         if not file.is_unchanged():
             raise MillError("it changed while it was being read")
@@ -273,7 +293,7 @@ def _checked_rows(
         raise MillError(f"{file.name}: {EVERY_KIND.text(str(error))}") from None
     except OSError as error:
         raise MillError(f"{file.name}: cannot be read: {error.strerror}") from error
-    if 2 * reasons.total() > rows and not (is_cut or is_one_document(file.name)):
+    if 2 * reasons.total() > rows and not (documents == most or is_one_document(file.name)):
         raise MillError(
             f"{file.name}: {reasons.total():,} of its {rows:,} rows were rejected, "
             f"most often for this reason: {reasons.most_common(1)[0][0]}"
@@ -283,7 +303,8 @@ def _checked_rows(
 def _preview(store: Store, version: Version) -> Previews:
     return {
         "rejects": version.rows("rejects"),
-        "first documents": first_rows(store, version.tables["documents"]),
+        "passed over": version.rows("passed_over"),
+        "first documents": first_rows(store, version.tables["documents"], ACCEPTED.schema.names()),
         "first rejects": first_rows(store, version.tables["rejects"]),
     }
 
@@ -292,9 +313,9 @@ ASSET = Asset(
     "raw_documents",
     "refinement",
     "drop",
-    "One row per accepted input row, with its origin. Rejected rows are kept with a reason.",
+    "One row per accepted input row, with its origin. Other rows are listed with a reason.",
     _step,
-    (ACCEPTED, REJECTS, FILES),
+    (ACCEPTED, REJECTS, PASSED_OVER, FILES),
     settings=(INPUT,),
     preview=_preview,
 )

@@ -179,17 +179,19 @@ def _diff(doc_id: str, raw: str, text: str) -> str:
 
 
 def ledger_balances(store: Store, refined: Version) -> Finding:
-    """Rows read = documents + rejects, and each document is kept, edited or removed."""
+    """Rows read = documents + rejects + passed over. Each document is kept, edited or removed."""
     (raw,) = store.ancestors([refined], "raw_documents")
     read, documents, rejects = raw.counts["rows_read"], raw.rows("documents"), raw.rows("rejects")
+    passed = raw.rows("passed_over")
     outcomes = sum(refined.counts.get(outcome, 0) for outcome in OUTCOMES)
     unmatched: list[str] = []
     for shards in zip(raw.tables["documents"], refined.tables.get("refined", []), strict=False):
         before, after = (set(store.read(shard, ["doc_id"])["doc_id"]) for shard in shards)
         unmatched += before ^ after
     return Finding(
-        read == documents + rejects and documents == outcomes and not unmatched,
-        f"{read:,} rows read, {documents:,} documents, {rejects:,} rejects, {outcomes:,} outcomes.",
+        read == documents + rejects + passed and documents == outcomes and not unmatched,
+        f"{read:,} rows read, {documents:,} documents, {rejects:,} rejects, "
+        f"{passed:,} passed over, {outcomes:,} outcomes.",
         unmatched,
     )
 

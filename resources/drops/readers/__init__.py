@@ -11,15 +11,17 @@ from importlib import import_module
 from posixpath import basename, splitext
 
 from io_managers.errors import MillError
-from resources.drops.readers.rows import Reject, Row
+from resources.drops.readers.rows import PassedOver, Reject, Row
 from resources.drops.readers.settings import InputSettings
 from resources.drops.readers.source import Source
 
 __all__ = [
     "InputSettings",
+    "PassedOver",
     "Reject",
     "Row",
     "is_one_document",
+    "is_page",
     "is_readable",
     "is_source_code",
     "read_rows",
@@ -40,6 +42,9 @@ FORMATS = {
     ".tsv": "csv_rows",
     ".txt": "plain_text",
     ".md": "plain_text",
+    ".html": "html_page",
+    ".htm": "html_page",
+    ".xhtml": "html_page",
 }
 SOURCE_CODE = re.compile(
     r"(gnu)?makefile|dockerfile|rakefile|gemfile|.+\.("
@@ -67,7 +72,12 @@ def is_readable(name: str) -> bool:
 
 def is_one_document(name: str) -> bool:
     """Whether a file of this name is a single document."""
-    return _format(name) in ("plain_text", "source_code")
+    return _format(name) in ("plain_text", "html_page", "source_code")
+
+
+def is_page(name: str) -> bool:
+    """Whether a file of this name is an HTML page."""
+    return _format(name) == "html_page"
 
 
 def is_source_code(name: str) -> bool:

@@ -5,13 +5,8 @@ import io
 from itertools import islice
 from typing import NamedTuple, TextIO
 
-from resources.drops.readers.fields import (
-    TEXT_NAMES,
-    WHOLE_ROW,
-    distinct,
-    missing_column,
-    usual_name,
-)
+from resources.drops.readers.fields import WHOLE_ROW, distinct, missing_column, text_name
+from resources.drops.readers.settings import InputSettings
 from resources.drops.readers.streams import CHUNK_BYTES
 
 SEARCHED_LINES = 20
@@ -27,25 +22,25 @@ class Header(NamedTuple):
     """Whether a space follows each delimiter, as in a typed file."""
 
 
-def find_header(stream: TextIO, text_column: str | None) -> Header | None:
+def find_header(stream: TextIO, settings: InputSettings) -> Header | None:
     """Read up to the header's end. None means that the file is blank.
 
     Lines above the header must be narrower, lest a row that says "text" be taken for it.
     """
-    if text_column == WHOLE_ROW:
+    if settings.text_column == WHOLE_ROW:
         return _without_header(stream.read(CHUNK_BYTES))
     above: list[Header] = []
     for number, line in enumerate(iter(lambda: stream.readline(CHUNK_BYTES), ""), 1):
         options = (_as_header(number, line, delimiter) for delimiter in DELIMITERS)
-        header = max(options, key=lambda h: (_has_text(h, text_column), _width(h), len(h.names)))
-        if _has_text(header, text_column) and all(_width(h) < _width(header) for h in above):
+        header = max(options, key=lambda h: (_has_text(h, settings), _width(h), len(h.names)))
+        if _has_text(header, settings) and all(_width(h) < _width(header) for h in above):
             return header
         if _width(header):
             above.append(header)
         if len(above) == SEARCHED_LINES:
             break
     if above:
-        raise missing_column("text", text_column, above[0].names)
+        raise missing_column("text", settings.text_column, above[0].names)
     return None
 
 
@@ -70,8 +65,8 @@ def _as_header(number: int, line: str, delimiter: str) -> Header:
     return Header(number, names, delimiter, line.count(f"{delimiter} ") >= len(names) - 1)
 
 
-def _has_text(header: Header, text_column: str | None) -> bool:
-    return (text_column or usual_name(tuple(header.names), TEXT_NAMES)) in distinct(header.names)
+def _has_text(header: Header, settings: InputSettings) -> bool:
+    return text_name(tuple(header.names), settings) in distinct(header.names)
 
 
 def _width(header: Header) -> int:

@@ -59,7 +59,7 @@ def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
     csv.field_size_limit(max(MAX_ROW_BYTES, csv.field_size_limit()))
     encoding = find_encoding(path, settings)
     with open_text(path, encoding) as stream:
-        header = find_header(stream, settings.text_column)
+        header = find_header(stream, settings)
         if header is None:
             return
         is_quoted = header.delimiter != "\t" or not _is_plain_tsv(stream, len(header.names))

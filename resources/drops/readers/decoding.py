@@ -1,7 +1,7 @@
 """Open CSV and text files, which do not declare their encoding, as text."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import chardet
@@ -37,33 +37,46 @@ def has_bad_bytes(text: str) -> bool:
 
 
 def find_encoding(path: Source, settings: InputSettings) -> str:
+    return guess_encoding(without_strays(_sample(path)), settings.encoding)
+
+
+def guess_encoding(sample: bytes, configured: str | None, further: Sequence[str] = ()) -> str:
     """chardet's choice, or UTF-8 if that is doubtful, so that the rows in doubt are rejected.
 
     A set encoding gives way only to Unicode, so a corpus may mix the two.
     """
-    if not (sample := _without_strays(_sample(path))):
-        return settings.encoding or "utf-8"
-    guesses = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        max_bytes=SAMPLE_BYTES,
-        include_encodings=UNICODE + EXCEL_CODE_PAGES,
-        compat_names=False,
-        no_match_encoding=None,
-    )
+    if not sample:
+        return configured or "utf-8"
+    guesses = _guesses(sample, [*UNICODE, *EXCEL_CODE_PAGES, *further])
     best = guesses[0]["encoding"]
     if best in UNICODE:
         return best
-    if settings.encoding or not best:
-        return settings.encoding or "utf-8"
+    if configured or not best:
+        return configured or "utf-8"
     if sample.decode(best, "replace") == sample.decode("cp1252", "replace"):
         return best
     # A lone "à" is a Russian word too, so the lead counts once for each other non-ASCII byte.
     lead = guesses[0]["confidence"] - sum(
         g["confidence"] for g in guesses if g["encoding"] == "cp1252"
     )
-    further = sum(byte > 127 for byte in set(sample)) - 1
-    return best if lead * further >= LEAST_EVIDENCE else "utf-8"
+    others = sum(byte > 127 for byte in set(sample)) - 1
+    return best if lead * others >= LEAST_EVIDENCE else "utf-8"
+
+
+def best_fit(sample: bytes, encodings: Sequence[str]) -> str:
+    """The likeliest of these encodings, or on a tie the first."""
+    return max(encodings, key=lambda encoding: _guesses(sample, [encoding])[0]["confidence"])
+
+
+def _guesses(sample: bytes, encodings: Sequence[str]) -> list[chardet.DetectionDict]:
+    return chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        max_bytes=SAMPLE_BYTES,
+        include_encodings=encodings,
+        compat_names=False,
+        no_match_encoding=None,
+    )
 
 
 def _sample(path: Source) -> bytes:
@@ -76,7 +89,7 @@ def _sample(path: Source) -> bytes:
     return sample
 
 
-def _without_strays(sample: bytes) -> bytes:
+def without_strays(sample: bytes) -> bytes:
     """One bad byte makes chardet take UTF-8 for a code page, which would garble every row."""
     valid = sample.decode(errors="ignore")
     non_ascii = len(valid) - len(valid.encode("ascii", "ignore"))

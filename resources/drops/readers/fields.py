@@ -1,7 +1,7 @@
 """Find the text and the id among a record's fields."""
 
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -11,6 +11,7 @@ from resources.drops.readers.rows import Reject, Row, make_row
 from resources.drops.readers.settings import InputSettings
 
 TEXT_NAMES = ("text", "content", "raw_content", "contents")
+HTML_NAMES = ("html",)
 ID_NAMES = ("id", "uid", "doc_id")
 MAX_LISTED_FIELDS = 40
 WHOLE_ROW = "\0"
@@ -26,6 +27,7 @@ def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row 
     """Split each record into text, id and metadata. A column that no record has fails the file."""
     has_text, has_id = False, not settings.id_column
     found: dict[str, None] = {}
+    as_row = _row_maker(settings)
     for number, fields in records:
         if isinstance(fields, str):
             yield Reject(number, fields)
@@ -36,7 +38,7 @@ def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row 
         if not (has_text and has_id) and len(found) < MAX_LISTED_FIELDS:
             found.update(dict.fromkeys(_paths(fields)))
         names = tuple(fields)
-        text = take(fields, settings.text_column or usual_name(names, TEXT_NAMES), _ABSENT)
+        text = take(fields, text_name(names, settings), _ABSENT)
         source_id = take(fields, settings.id_column or usual_name(names, ID_NAMES), _ABSENT)
         if source_id is _ABSENT:
             source_id = None
@@ -46,18 +48,34 @@ def to_rows(records: Iterable[Record], settings: InputSettings) -> Iterator[Row 
             yield Reject(number, "no text field")
         else:
             has_text = True
-            yield make_row(number, source_id, text, fields)
+            yield as_row(number, source_id, text, fields)
     if found and not has_text:
         raise missing_column("text", settings.text_column, found)
     if found and not has_id:
         raise missing_column("id", settings.id_column, found)
 
 
-def missing_column(role: str, configured: str | None, found: Iterable[str]) -> MillError:
+def _row_maker(settings: InputSettings) -> Callable[..., Row | Reject]:
+    if not settings.html:
+        return make_row
+    from resources.drops.readers.html_page import page_row
+
+    return partial(page_row, undeclared=settings.encoding)
+
+
+def text_name(names: tuple[str, ...], settings: InputSettings) -> str | None:
+    """The field that would hold the text, in a row with these."""
+    return settings.text_column or usual_name(names, HTML_NAMES * settings.html + TEXT_NAMES)
+
+
+def missing_column(role: str, configured: str | None, found: Collection[str]) -> MillError:
     """The error for a file without its text or id column."""
     wanted = f"no {role} field" + (f" named {configured!r}" if configured else "")
     listed = ", ".join(repr(name[:60]) for name in list(found)[:MAX_LISTED_FIELDS])
-    return MillError(f"{wanted}; the fields found are {listed}. Name one in input.{role}_column")
+    remedy = f"Name one in input.{role}_column"
+    if role == "text" and not configured and (html := usual_name(tuple(found), HTML_NAMES)):
+        remedy += f", or set input.html=true if {html!r} holds whole pages"
+    return MillError(f"{wanted}; the fields found are {listed}. {remedy}")
 
 
 @lru_cache(maxsize=64)

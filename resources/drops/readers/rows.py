@@ -8,6 +8,7 @@ MAX_ROW_BYTES = 64 << 20
 
 TOO_LARGE = "row over 64 MiB"
 BAD_BYTES = "invalid bytes in text encoding"
+BINARY = "binary content"
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
@@ -19,6 +20,8 @@ class Row(NamedTuple):
     source_id: str | None
     text: str
     metadata: str
+    layout: str | None = None
+    """For an HTML page: where each line of the text stood in it, as JSON."""
 
 
 class Reject(NamedTuple):
@@ -26,6 +29,10 @@ class Reject(NamedTuple):
 
     number: int
     reason: str
+
+
+class PassedOver(Reject):
+    """A record that was never meant to be a document, such as a crawl's image. It is no fault."""
 
 
 def make_row(number: int, source_id: Any, text: Any, others: dict[str, Any]) -> Row | Reject:

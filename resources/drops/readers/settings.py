@@ -17,10 +17,15 @@ class InputSettings(Section):
     id_column: str | None = Field(
         default=None, description="Dotted path of your id; unset: id, uid or doc_id"
     )
+    html: bool = Field(
+        default=False,
+        description="The text of each JSON, Parquet, Arrow or CSV row is a whole HTML page; "
+        "a field named html is then found first",
+    )
     encoding: str | None = Field(
         default=None,
-        description="Encoding of CSV, text and source files that are not Unicode, such as cp1251; "
-        "unset: detected",
+        description="Encoding of CSV, text and source files that are not Unicode, and of pages "
+        "that declare none, such as cp1251; unset: detected",
     )
     source_files: Literal["auto", "always", "never"] = Field(
         default="auto",

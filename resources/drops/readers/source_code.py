@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from resources.drops.readers.plain_text import read_text, text_row
-from resources.drops.readers.rows import Reject, Row
+from resources.drops.readers.rows import BINARY, Reject, Row
 from resources.drops.readers.settings import InputSettings
 from resources.drops.readers.source import Source
 
-BINARY = "binary content"
 MINIFIED = "minified code"
 MINIFIED_LINE = 200  # Mean characters in a line. People write about 35.
 

@@ -1,6 +1,7 @@
 """Open a file as decompressed bytes, failing loudly where it is cut short or damaged."""
 
 import io
+import sys
 from bz2 import BZ2File
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,17 @@ from xopen import xopen
 from io_managers.errors import MillError
 from resources.drops.readers.source import Source, open_raw
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+__all__ = ["CHUNK_BYTES", "damaged", "open_bytes", "zstd"]
+
 CHUNK_BYTES = 1 << 20
+DICTIONARY_FRAME = (0x184D2A5D).to_bytes(4, "little")
+ZSTD_FRAME = (0xFD2FB528).to_bytes(4, "little")
+MAX_DICTIONARY_BYTES = 32 << 20
 
 
 def damaged(cause: object) -> MillError:
@@ -65,5 +76,20 @@ class _Checked(io.RawIOBase):
 @contextmanager
 def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
     """The file's content. `peek()` gives its first `CHUNK_BYTES`."""
-    with _Watched(open_raw(path)) as file, xopen(file, "rb", threads=0) as decompressed:
+    with _Watched(open_raw(path)) as file, _decompressed(file) as decompressed:
         yield io.BufferedReader(_Checked(file, decompressed), CHUNK_BYTES)
+
+
+def _decompressed(file: _Watched) -> Any:
+    """A .warc.zst may start with a skippable frame: 4 bytes of magic, 4 of size, then the
+    dictionary of all later frames, which may be compressed itself."""
+    if not file.peek().startswith(DICTIONARY_FRAME):
+        return xopen(file, "rb", threads=0)
+    size = int.from_bytes(file.read(8)[4:], "little")
+    content = file.read(min(size, MAX_DICTIONARY_BYTES))
+    try:
+        if content.startswith(ZSTD_FRAME):
+            content = zstd.ZstdDecompressor().decompress(content, MAX_DICTIONARY_BYTES)
+        return zstd.open(file, zstd_dict=zstd.ZstdDict(content))
+    except (zstd.ZstdError, ValueError) as error:
+        raise damaged(error) from error

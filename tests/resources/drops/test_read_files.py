@@ -34,24 +34,15 @@ needs_samples = pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs ../shared
 def test_names_tell_what_is_read():
     rows = ["a.JSONL", "c4.00-of-01.json.gz", "a.jsonl.zstd", "a.warc.wet.gz", "a.snappy.parquet"]
     documents = ["a.txt", "dir/A.MD", "a.txt.gz", "a.PY", "lib/a.d.ts", "src/Makefile"]
-    others = [
-        "a.gz",
-        "a.pdf",
-        "jsonl",
-        "a.tar.gz",
-        "a.jsonl.tmp",
-        "a.csv/b",
-        "a.py.gz",
-        "a.html",
-        "",
-    ]
+    documents += ["a.html", "a.HTM", "a.xhtml.gz"]
+    others = ["a.gz", "a.pdf", "jsonl", "a.tar.gz", "a.jsonl.tmp", "a.csv/b", "a.py.gz", ""]
     names = rows + documents + others
     assert list(filter(is_readable, names)) == rows + documents
     assert list(filter(is_one_document, names)) == documents
 
 
 def test_importing_the_package_loads_no_format_library():
-    libraries = {"pyarrow", "fastwarc", "resiliparse", "chardet", "xopen"}
+    libraries = {"pyarrow", "fastwarc", "selectolax", "chardet", "xopen"}
     code = f"import sys, resources.drops.readers; assert not {libraries} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -7,6 +7,7 @@ from resources.drops.readers import InputSettings, source
 from resources.drops.remote import RemoteFile
 
 ROWS = '{"text": "One."}\n{"text": "Two."}\n'
+PAGE = "<p>Words.</p>" * 500
 CODE = "x = 1\n" * 50
 SCRIPTS = dict.fromkeys([f"scripts/step_{number}.py" for number in range(20)], CODE)
 READ = {"index.js": CODE, "src/app.ts": CODE, "src/Makefile": CODE, "docs/guide.md": "Words."}
@@ -18,6 +19,8 @@ REPOSITORY = READ | {
     "yarn.lock": "",
     "logo.png": "",
     "data/countries.csv": "code,name\nfr,France\nde,Germany\n",
+    "index.html": PAGE,
+    "src/templates/base.html": PAGE,
     "locales/en.json": '{"text": "Hello"}',
     "src/words/list.jsonl": ROWS,
     "test/rows.jsonl": ROWS,
@@ -92,6 +95,45 @@ def test_a_stray_file_does_not_turn_much_code_into_a_data_set(find, stray):
 def test_code_and_data_are_read_side_by_side(find):
     files = {"web/a.jsonl": ROWS, "code/a.py": CODE, "code/tests/a.json": "{}", "fetch.sh": CODE}
     assert find(files) == ({"web/a.jsonl", "code/a.py"}, {"code/tests/a.json", "fetch.sh"})
+
+
+PAGES = dict.fromkeys(["index.html", "blog/index.html", "blog/first.htm"], PAGE)
+ASSETS = dict.fromkeys(["style.css", "blog/a.js", *(f"js/{n}.js" for n in range(60))], CODE)
+
+
+@pytest.mark.parametrize("below", ["", "site"])
+@pytest.mark.parametrize("assets", [{}, ASSETS, ASSETS | {"blog/example.py": CODE}], ids=len)
+def test_a_mirrored_site_gives_its_pages(find, assets, below):
+    others = assets | {"robots.txt": "Allow: /", "manifest.json": "{}", "api/menu.json": "[1]"}
+    assert find(PAGES | others, below) == (set(PAGES), set(others))
+
+
+@pytest.mark.parametrize("below", ["", "saved"])
+@pytest.mark.parametrize("folder", ["My page_files", "My page-Dateien"])
+def test_a_saved_page_is_read_without_its_folder(find, folder, below):
+    parts = {f"{folder}/{name}": PAGE for name in ("a.js", "b.css", "frame.html", "f.txt")}
+    assert find({"My page.html": PAGE} | parts, below) == ({"My page.html"}, set(parts))
+
+
+@pytest.mark.parametrize("below", ["", "app"])
+@pytest.mark.parametrize(
+    ("code", "others"),
+    [
+        ("app.py", ["templates/a.html", "templates/b.html", "docs/a.html", "docs/b.html"]),
+        ("server.js", ["views/a.html", "views/b.html"]),
+        ("app.js", ["package.json", *PAGES]),
+        ("app.js", [".gitignore", *PAGES]),
+    ],
+)
+def test_html_does_not_turn_code_into_a_site(find, code, others, below):
+    assert find({code: CODE} | dict.fromkeys(others, PAGE), below)[0] == {code}
+
+
+@pytest.mark.parametrize("below", ["", "set"])
+@pytest.mark.parametrize("data", ["en/a.jsonl", "en/a.json", "en/a.txt"])
+def test_a_data_sets_index_is_named_and_its_other_pages_are_read(find, data, below):
+    assert find({data: ROWS, "index.html": PAGE}, below) == ({data}, {"index.html"})
+    assert find({data: ROWS, "essay.html": PAGE}, below)[0] >= {data, "essay.html"}
 
 
 def test_the_setting_overrides_the_choice(find):
