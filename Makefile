@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTHON312 ?= python3.12
 BIN := .venv/bin
 DATA ?= ../shared/data
 INSTALLED := .venv/installed
@@ -51,7 +52,13 @@ test-cluster: $(INSTALLED)
 	.venv-peers/bin/pip install --requirement $<
 	touch $@
 
-bench: $(INSTALLED) .venv-peers/installed
+# rs-trafilatura needs Python 3.12.
+.venv-extractors/installed: benchmarks/extractors.txt
+	$(PYTHON312) -m venv .venv-extractors
+	.venv-extractors/bin/pip install --requirement $<
+	touch $@
+
+bench: $(INSTALLED) .venv-peers/installed .venv-extractors/installed
 	$(BIN)/python benchmarks/embedding.py $(DATA)
 	$(BIN)/python benchmarks/codebook.py $(DATA)
 	$(BIN)/python benchmarks/refinement.py $(DATA)

@@ -32,6 +32,9 @@ def options(description: str | None, parts: Iterable[str]) -> argparse.Namespace
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--work", type=Path, default=Path("build/bench"), help="for made-up data")
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="a Python with datatrove")
+    parser.add_argument(
+        "--extractors", default=".venv-extractors/bin/python", help="a Python with rs-trafilatura"
+    )
     parsed = parser.parse_args()
     parsed.work.mkdir(parents=True, exist_ok=True)
     return parsed

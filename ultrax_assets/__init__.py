@@ -17,10 +17,17 @@ def derive_program(raw: str, clean: str) -> str:
     return derive(raw, clean)
 
 
-def refine(texts: Iterable[str]) -> list[Refinement]:
-    """Clean each text with the built-in refiner."""
+def refine(texts: Iterable[str], html: bool = False) -> list[Refinement]:
+    """Clean each text with the built-in refiner.
+
+    With `html`, each is a whole page, and its program edits the page's visible text.
+    """
+    from resources.drops.pages.visible import visible_text
     from ultrax_assets.refiners.line_model.model import shipped_model
 
     if isinstance(texts, str):
         raise TypeError("refine takes a list of texts; for a single one, call refine([text])")
-    return shipped_model().refine(list(texts))
+    if not html:
+        return shipped_model().refine(list(texts))
+    pages = list(map(visible_text, texts))
+    return shipped_model().refine([p.text for p in pages], layouts=[p.layout for p in pages])

@@ -14,7 +14,6 @@ import polars as pl
 import pytest
 from driver import ROOT, Driver
 
-from corpusmill.engine.graph import ORDER
 
 ARCHIVE = Path(__file__).with_name("format-1.tar.xz")
 
@@ -42,25 +41,29 @@ def test_it_opens_whole(old):
     checked = old("verify", "--full", status=1)
     assert "report.html of report is missing" in checked.out and "files: 1." in checked.err
     plan = old("run", "--dry-run").out
-    assert re.search(r"refined_corpus\S+ +due +changed: .*privacy.mask", plan)
+    assert re.search(r"refined_corpus\S+ +due", plan)
     assert re.search(r"\nsignatures\S+ +due", plan)
 
 
-def test_the_changelogs_settings_keep_its_texts_and_codes_and_embed_nothing_again(old):
-    def rows():
-        views = ("documents", "rejects", "refined", "buckets", "codes")
-        return [
-            old.rows(f"SELECT COLUMNS(lambda c: c <> 'quality') FROM {v} ORDER BY ALL")
-            for v in views
-        ]
+def test_its_first_run_keeps_its_documents_and_embeds_only_the_shards_whose_text_changes(old):
+    def state():
+        codes = "SELECT drop_name, doc_id, text, c1, c2, c3 FROM corpus"
+        return (
+            [old.rows(f"FROM {view} ORDER BY ALL") for view in ("documents", "rejects")],
+            {(drop, doc_id, text): code for drop, doc_id, text, *code in old.rows(codes)},
+            {v.node.partition: v.tables for v in old.store.all_published("embeddings")},
+        )
 
-    before, (export,) = rows(), old.exports()
+    (read, codes, embeddings), (export,) = state(), old.exports()
     exported = pl.read_parquet(export / "parquet")
-    kept = [v for v in old.store.all_published() if ORDER[v.node.asset] <= ORDER["embeddings"]]
     (settings,) = re.findall(r"corpusmill run (--set .*)", (ROOT / "CHANGELOG.md").read_text())
     old("run", *shlex.split(settings))
-    assert [old.store.published(version.node) for version in kept] == kept
-    assert rows() == before
+    read_again, new_codes, new_embeddings = state()
+    assert read_again == read
+    changed = {drop for drop, *_ in codes.keys() ^ new_codes.keys()}
+    assert changed < embeddings.keys()
+    assert all(new_embeddings[drop] == embeddings[drop] for drop in embeddings.keys() - changed)
+    assert all(new_codes[key] == code for key, code in codes.items() if key[0] not in changed)
     assert len(old.exports()) == 2 and pl.read_parquet(export / "parquet").equals(exported)
     assert "Nothing is damaged" in old("verify", "--full").out
     assert "Nothing was due" in old("run").out

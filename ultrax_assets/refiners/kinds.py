@@ -1,4 +1,4 @@
-"""Each kind of refiner: from `doc_id` and `text` to rows of the `programs` table."""
+"""Each kind of refiner: from `doc_id`, `text` and `layout` to rows of the `programs` table."""
 
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -16,7 +16,7 @@ from resources.compute.pieces import Needs
 from resources.progress import advance
 from ultrax_assets.programs.calls import KEEP_ALL
 from ultrax_assets.refiners.language_model.proposer import Proposer
-from ultrax_assets.refiners.line_model import LINE_MODEL_EDITION, WEIGHTS
+from ultrax_assets.refiners.line_model import LINE_MODEL_EDITION, WEIGHTS, weight_files
 
 if TYPE_CHECKING:
     from ultrax_assets.refiners.line_model.model import LineModel
@@ -53,15 +53,15 @@ class LineWeights(NamedTuple):
     def at(cls, model: Path | None, strictness: float) -> Self:
         """`model` is a weights file or its folder. None means the shipped weights."""
         if model is None:
-            return cls(WEIGHTS, checksum(WEIGHTS), strictness)
+            return cls(WEIGHTS, _content(WEIGHTS), strictness)
         if not model.exists():
             raise SettingsError(
                 f"Setting refiner.model: {model} does not exist. `--set refiner.model=` unsets it."
             )
         weights = model / WEIGHTS.name if model.is_dir() else model
         try:
-            refiner = cls(weights, checksum(weights), strictness)
-            refiner.load().programs(pl.Series(["A trial."]), strictness)
+            refiner = cls(weights, _content(weights), strictness)
+            refiner.load().programs(["A trial."], strictness)
         except Exception as error:  # Other files and other tensors fail in many ways.
             raise SettingsError(
                 f"Setting refiner.model: {model} is not a refiner that this version's "
@@ -71,6 +71,11 @@ class LineWeights(NamedTuple):
 
     def load(self) -> "LineModel":
         return _load(self.weights, self.content)
+
+
+def _content(weights: Path) -> str:
+    first, *others = map(checksum, weight_files(weights))
+    return key_of(first, *others) if others else first
 
 
 @lru_cache(maxsize=2)
@@ -123,7 +128,9 @@ def _rows(documents: pl.DataFrame, programs: pl.Series | str, name: str) -> pl.D
 
 
 def _by_lines(lines: LineWeights, name: str, documents: pl.DataFrame) -> pl.DataFrame:
-    return _rows(documents, lines.load().programs(documents["text"], lines.strictness), name)
+    texts, layouts = documents["text"].to_list(), documents["layout"].to_list()
+    programs = lines.load().programs(texts, lines.strictness, layouts)
+    return _rows(documents, pl.Series(programs, dtype=pl.String), name)
 
 
 def _in_pieces(proposer: Proposer, store: Store, documents: pl.DataFrame) -> pl.DataFrame:
@@ -155,7 +162,9 @@ def _ask(proposer: Proposer, documents: pl.DataFrame) -> pl.DataFrame:
 def _by_doubt(
     lines: LineWeights, second: Refiner, share: float, documents: pl.DataFrame
 ) -> pl.DataFrame:
-    doubt = pl.Series(lines.load().doubt(documents["text"]))
+    doubt = pl.Series(
+        lines.load().doubt(documents["text"].to_list(), documents["layout"].to_list())
+    )
     is_hard = doubt.rank("ordinal", descending=True) <= round(share * len(documents))
     easy = line_model(lines).write(documents.filter(~is_hard))
     advance(len(easy))

@@ -25,6 +25,7 @@ from ultrax_assets.refiners.language_model.local import (
 from ultrax_assets.refiners.language_model.proposer import Proposer
 from ultrax_assets.refiners.language_model.server import ServerSettings, server_proposer
 from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS
+from ultrax_assets.steps.raw_documents import LAYOUT
 
 
 class CascadeSettings(Section):
@@ -56,8 +57,10 @@ REFINER = Setting("refiner", RefinerSettings())
 
 def _step(context: Context, partition: str) -> Step:
     refiner = choose_refiner(context[REFINER], context.store)
-    reads = {"documents": ["doc_id", "text", "source_file"]}
-    work = ShardWork(PROGRAMS, reads, partial(_write_shard, refiner), refiner.needs)
+    reads = {"documents": ["doc_id", "text", "source_file", "layout"]}
+    work = ShardWork(
+        PROGRAMS, reads, partial(_write_shard, refiner), refiner.needs, may_lack=[LAYOUT]
+    )
     return shard_step({EDITION: 2, **refiner.recipe}, work, refiner=refiner.name)
 
 

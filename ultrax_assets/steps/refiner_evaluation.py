@@ -101,7 +101,7 @@ def _build(
     pairs = store.table(model, "pairs").filter("held_out", pl.col("left_out").is_null())
     if pairs.is_empty():
         raise MillError("No held-out document has a reference. Raise training.held_out_documents.")
-    documents = pairs.select("doc_id", text="raw")
+    documents = pairs.select("doc_id", text="raw", layout=pl.lit(None, pl.String))
     candidates = {
         "unrefined": {"kind": "none"},
         "shipped": {},

@@ -22,7 +22,7 @@ def words(text: str) -> list[str]:
 
 
 def fold_of(url: str) -> int:
-    """Which of five groups a page's host is in. The shipped model has seen none of group 0."""
+    """Which of five groups a page's host is in, for cross-validation."""
     host = (urlsplit(url).hostname or url).removeprefix("www.")
     return zlib.crc32(host.encode()) % FOLDS
 

@@ -16,8 +16,8 @@ from resources.drops.pages.formulas import write_formulas
 from resources.drops.pages.layout import Layout
 
 MAX_DEPTH = 5000  # The parser's time grows with the square of the depth.
-NAME_CHARS = 100
-CELL_CHARS = 400  # A longer cell is a column of the page, and its table is not one of data.
+NAME_CHARS, ABOUT_CHARS = 60, 300
+CELL_CHARS = 400  # A longer cell with several paragraphs is a column of the page, and not data.
 
 INLINE, UNSEEN, LINK, BREAK, BLOCK, PRE, ROW, CELL = range(8)
 _TAGS = {
@@ -33,8 +33,12 @@ _TAGS = {
     CELL: "td th",
 }
 _KINDS = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split()}
+_FIELDS = {"input", "select", "textarea"}
+_BREAKS = "p, br, div, li"
 _NOT_IN_DATA = "table, pre, h1, h2, form, blockquote"
-_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_NAMING = {"class", "id", "role", "itemprop", "data-testid", "aria-label"}
+_SHOWING = {"style", "hidden", "aria-hidden"}
+_HIDING = re.compile(r"^hidden|^aria-hidden=true|display: *none|visibility: *hidden")
 # The tags that nest: not those that have no end, nor those that the next one ends.
 _NESTING = re.compile(
     r"<(/?)(?!(?:[bh]r|img|input|meta|link|source|wbr|area|col|param|p|li|d[dt]|t[dhr]|option|a)\b)"
@@ -56,10 +60,13 @@ def visible_text(html: str) -> Visible:
     if html.count("<") > 4 * MAX_DEPTH:
         steps = (-1 if closes else 1 for closes in _NESTING.findall(html))
         if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > MAX_DEPTH:
-            raise TooDeep
+            raise TooDeep(f"elements are nested over {MAX_DEPTH:,} deep")
     tree = LexborHTMLParser(html)
     write_formulas(tree)
     lines, layout = _walk(tree.body) if tree.body else ([], Layout())
+    layout.title, layout.description, kind = _about(tree)
+    if layout.names:
+        layout.names[-1] = " ".join([layout.names[-1], *(f"og{word}" for word in kind.split()[:1])])
     return Visible("\n".join(lines), msgspec.json.encode(layout).decode())
 
 
@@ -69,6 +76,7 @@ def _walk(body: LexborNode) -> tuple[list[str], Layout]:
     parts: list[str] = []  # Of the line that is being written. The first is never blank.
     linked = 0  # Characters of those parts.
     texts = 0  # Text nodes so far that are not blank.
+    link_end = -1  # Their number when the last link ended.
     in_link = False
     whole: LexborNode | None = None  # The <pre> or row of data that is open.
     in_pre = False
@@ -76,7 +84,7 @@ def _walk(body: LexborNode) -> tuple[list[str], Layout]:
     def end_line() -> None:
         nonlocal linked
         if in_pre:
-            own = [line.rstrip() for line in "".join(parts).rstrip().split("\n")]
+            own = [line.rstrip() for line in re.split(r"\r\n?|\n", "".join(parts).rstrip())]
             own = own[next((n for n, line in enumerate(own) if line), len(own)) :]
             lines.extend(own)
             layout.linked.extend([0] * len(own))
@@ -103,6 +111,10 @@ def _walk(body: LexborNode) -> tuple[list[str], Layout]:
                 continue
             kind = _KINDS.get(tag, INLINE)
             if kind == UNSEEN:
+                if tag == "img":
+                    layout.images.append(len(lines))
+                elif tag in _FIELDS:
+                    layout.fields.append(len(lines))
                 continue
             if kind >= BREAK:
                 if whole is not None:
@@ -116,8 +128,11 @@ def _walk(body: LexborNode) -> tuple[list[str], Layout]:
                         end_line()
                     if kind == PRE or (kind == ROW and _is_data(node)):
                         whole, in_pre = node, kind == PRE
-            elif tag == "button" and parts and not in_pre:
-                parts.append(" ")
+            elif kind == LINK:
+                if in_pre and tag == "button":  # It copies the code.
+                    continue
+                if parts and not in_pre and (tag == "button" or texts == link_end):
+                    parts.append(" " * parts[-1][-1:].isalnum())  # Only styles keep them apart.
             stack.append((children, node, tag, kind, len(lines), texts, in_link))
             children, in_link = node.iter(include_text=True), in_link or kind == LINK
             break
@@ -129,6 +144,8 @@ def _walk(body: LexborNode) -> tuple[list[str], Layout]:
                 if parts:
                     end_line()
                 whole, in_pre = None, False
+            elif kind == LINK and texts > texts_before:
+                link_end = texts
             if texts > texts_before and not in_pre:
                 layout.names.append(_name(tag, node.attributes))
                 layout.starts.append(start)
@@ -141,7 +158,7 @@ def _is_data(row: LexborNode) -> bool:
     if len(cells) < 2 or row.css_first(_NOT_IN_DATA):
         return False
     sizes = [len(cell.text(strip=True)) for cell in cells]
-    return 0 < max(sizes) <= CELL_CHARS
+    return 0 < max(sizes) <= CELL_CHARS or (any(sizes) and len(row.css(_BREAKS)) <= len(cells))
 
 
 def _cell_start(cell: LexborNode) -> str:
@@ -152,12 +169,25 @@ def _cell_start(cell: LexborNode) -> str:
 
 
 def _name(tag: str, attributes: dict[str, str | None]) -> str:
-    if not attributes:
-        return tag
-    get = attributes.get
-    if "hidden" in attributes or ("style" in attributes and _HIDING.search(get("style") or "")):
-        tag += " unshown"
-    words = (
-        f"{tag} {get('role') or ''} {get('itemprop') or ''} {get('id') or ''} {get('class') or ''}"
+    """The words that say what an element is for."""
+    for key, value in attributes.items():
+        if key in _NAMING and value:
+            tag = f"{tag} {value[:NAME_CHARS]}"
+        elif key in _SHOWING and _HIDING.search(f"{key}={value}"):
+            tag += " unshown"
+    return tag
+
+
+def _about(tree: LexborHTMLParser) -> tuple[str, str, str]:
+    """The page's title, description and type, as its head gives them."""
+    said: dict[str | None, str] = {}
+    for node in tree.head.iter() if tree.head else ():
+        if node.tag == "meta":
+            get = node.attributes.get
+            said.setdefault(get("property") or get("name"), (get("content") or "")[:ABOUT_CHARS])
+        elif node.tag == "title":
+            said.setdefault("title", node.text()[:ABOUT_CHARS])
+    title, description = (
+        said.get(f"og:{key}") or said.get(key, "") for key in ("title", "description")
     )
-    return words[:NAME_CHARS]
+    return title, description, said.get("og:type", "")

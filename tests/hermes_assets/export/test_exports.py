@@ -60,7 +60,7 @@ def test_megatrons_own_reader_gives_back_the_manifest(made, split):
     budgeted = driver.value(f"SELECT sum(tokens * repeats) FROM manifests WHERE split = '{split}'")
     assert sum(map(len, documents)) == budgeted
     for ids, text in zip(documents, texts, strict=True):
-        assert ids.dtype.itemsize == TOKENIZERS[tokenizer.name_or_path]
+        assert ids.dtype == {2: np.uint16, 4: np.int32}[TOKENIZERS[tokenizer.name_or_path]]
         assert np.flatnonzero(ids == tokenizer.eos_token_id).tolist() == [len(ids) - 1]
         if tokenizer.eos_token not in text:  # XLM-R adds both ends by itself, and GPT-2 neither.
             own = tokenizer(text)["input_ids"]

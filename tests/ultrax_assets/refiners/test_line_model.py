@@ -1,17 +1,16 @@
 """What the shipped refiner removes, repairs and leaves alone. All pages are model-written."""
 
+import json
 import sysconfig
 from pathlib import Path
+from random import Random
 
-import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ultrax_assets import refine
-from ultrax_assets.refiners.line_model import WEIGHTS
-from ultrax_assets.refiners.line_model.guards import lines_to_remove
+from ultrax_assets.refiners.line_model import PAGE_WEIGHTS, WEIGHTS
 from ultrax_assets.refiners.line_model.lines import split_lines
 from ultrax_assets.refiners.line_model.model import LineModel, shipped_model
 from ultrax_assets.training.word_scores import word_scores, words_kept
@@ -80,14 +79,6 @@ def test_dated_entries_are_not_taken_for_comments():
     assert [line for line in cleaned(text).splitlines(True) if line in entries] == entries
 
 
-def test_only_a_page_with_a_header_loses_a_doubtful_list_from_its_middle():
-    for header, removed in ("", 0), ("Home\n", 9):
-        lines = split_lines([header + BODY * 5 + "4. Honda, 7.5%\n" * 8 + BODY * 5])
-        content = np.where(lines.prose > 0, 1, 0.03).astype(np.float32)
-        unknown = np.zeros(len(lines.words), np.bool_)
-        assert lines_to_remove(lines, content, unknown, 0.5).sum() == removed
-
-
 def test_paragraph_breaks_and_indentation_stay():
     body = f"{FIRST}\n    It was a fine sight.\n\n{SECOND}"
     assert cleaned(f"{HEADER}\n{body}\n{FOOTER}") == body
@@ -104,59 +95,36 @@ def test_the_standard_library_is_left_alone():
     assert words_kept([result.text for result in refine(code)], code) >= 0.999
 
 
-@pytest.mark.parametrize(
-    ("noisy", "repaired"),
-    [
-        ("Fish &amp; chips, and Tom&#39;s &amp; Ann&rsquo;s.", "Fish & chips, and Tom's & Ann’s."),  # noqa: RUF001
-        ("It was&nbsp;late &amp;amp; dark.", "It was late & dark."),
-        ("It was a <b>very <i>long</i></b> wait.", "It was a very long wait."),
-        (
-            'Ask <a href="/office">the office</a>.<br>It opens at 9.',
-            "Ask the office. It opens at 9.",
-        ),
-        ("<p>The tide turned.</p><p>We left.</p>", "The tide turned. We left."),
-        ("The cafÃ© isnâ€™t open.", "The café isn’t open."),  # noqa: RUF001
-        ("He said â€œnoâ€ and left.", "He said “no” and left."),
-        (
-            "Boats may pass at any state of the tide... Read more »",
-            "Boats may pass at any state of the tide...",
-        ),
-    ],
-)
-def test_noise_inside_prose_is_repaired(noisy, repaired):
-    assert cleaned(f"{FIRST}{noisy}\n{SECOND}") == f"{FIRST}{repaired}\n{SECOND}"
+HARMED = Path(__file__).with_name("harmed.jsonl").read_text("utf-8").splitlines()
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "AT&T; the R&D; and Q&A; all went well.",
-        "If a<b and c>d, type ping <host> and wait.",
-        "“IRMÃ” é uma palavra, e SÃO PAULO é uma cidade.",
-        "The doctor told him that he ought to get out less and read more.",
-        "Wrap it as `<b>bold</b>` and write `&amp;` for the sign.",
-        "A line feed is &#10; and a null is &#00;.",
-    ],
-)
-def test_what_only_looks_like_noise_stays(line):
-    text = f"{FIRST}{line}\n{SECOND}"
-    assert cleaned(text) == text
+@pytest.mark.parametrize("case", list(map(json.loads, HARMED)), ids=lambda case: case["pattern"])
+def test_extracted_text_keeps_its_reviews_answers_policies_and_rows(case):
+    text = cleaned(case["text"])
+    assert [part for part in case["must_keep"] if part not in text] == []
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "404 Not Found\nnginx",
-        "Forbidden\nYou don't have permission to access this resource.",
-        f"{HEADER}Oops! That page can’t be found.\nMaybe try a search?\n{FOOTER}",  # noqa: RUF001
-        "Members only\nPlease log in to continue.\nEmail\nPassword\nForgot your password?",
-        "You need to enable JavaScript to run this app.",
-        "Seite nicht gefunden",
-        HEADER + FOOTER,
-    ],
-)
-def test_a_page_without_content_is_removed_whole(text):
-    assert refine([text])[0].program == "remove_all()"
+def test_noise_inside_prose_is_repaired():
+    assert (
+        cleaned(f"{FIRST}  Fish &amp; chips at the cafÃ©.") == f"{FIRST}  Fish & chips at the café."
+    )
+
+
+DECORATED = [PAGE, HEADER + BODY + TEASERS + FOOTER, *(json.loads(c)["text"] for c in HARMED[:7])]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_indentation_blank_lines_bullets_and_crlf_change_no_decision(seed):
+    random = Random(seed)
+    margins, ends = (
+        ["", "  ", "\t", "  • ", "- ", "* ", "    12. ", "\xa0"],
+        ["\n", "\r\n", " \n\n \n"],
+    )
+    for text in DECORATED:
+        lines = text.split("\n")
+        other = "".join(random.choice(margins) + line + random.choice(ends) for line in lines)
+        plain, decorated = (split_lines([cleaned(own)]).plain.to_list() for own in (text, other))
+        assert decorated == plain
 
 
 def test_an_article_behind_a_login_prompt_keeps_what_it_shows():
@@ -173,9 +141,9 @@ def test_a_higher_strictness_removes_no_less():
 
 
 def test_doubt_is_lower_for_plain_prose_than_for_fragments():
-    texts = pl.Series([BODY, "Tuesday\nBlue widget\n$4.99\nOur story\nNew", "", None])
-    prose, fragments, empty, null = shipped_model().doubt(texts)
-    assert 0 == empty == null <= prose < fragments <= 1
+    texts = [BODY, "Tuesday\nBlue widget\n$4.99\nOur story\nNew", ""]
+    prose, fragments, empty = shipped_model().doubt(texts)
+    assert 0 == empty <= prose < fragments <= 1
 
 
 PIECES = st.sampled_from(
@@ -191,8 +159,7 @@ def test_every_program_runs_and_depends_on_its_own_document_alone(texts):
     together = model.refine(texts)
     assert together == [model.refine([text])[0] for text in texts]
     assert not any(result.skipped for result in together)
-    series = pl.Series(texts, dtype=pl.String)
-    assert list(model.doubt(series)) == [model.doubt(pl.Series([text]))[0] for text in texts]
+    assert list(model.doubt(texts)) == [model.doubt([text])[0] for text in texts]
 
 
 def test_odd_texts_are_kept():
@@ -201,19 +168,20 @@ def test_odd_texts_are_kept():
 
 
 def test_saved_weights_are_small_and_load_unchanged(tmp_path):
-    shipped_model().save(tmp_path / "copy")
-    assert (tmp_path / "copy").read_bytes() == WEIGHTS.read_bytes()
-    assert WEIGHTS.stat().st_size < 5_000_000
-    assert LineModel.load(tmp_path / "copy").refine([PAGE]) == refine([PAGE])
+    for scorer, file in zip(shipped_model(), (WEIGHTS, PAGE_WEIGHTS), strict=True):
+        scorer.save(tmp_path / file.name)
+        assert (tmp_path / file.name).read_bytes() == file.read_bytes()
+        assert file.stat().st_size < 3_500_000
+    assert LineModel.load(tmp_path / WEIGHTS.name).refine([PAGE]) == refine([PAGE])
 
 
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs the public corpora in ../shared/data")
-def test_real_pages_of_unseen_hosts_are_cleaned():
-    from ultrax_assets.training.line_model.sources import PAIRS, read_rows
+def test_real_pages_that_no_training_reads_are_cleaned():
+    from ultrax_assets.training.line_model.sources import read_rows
 
-    rows = [row for row in read_rows(DATA, PAIRS) if row["fold"] == 0]
+    rows = read_rows(DATA, "pairs/scrapinghub")
     clean = [row["clean"] for row in rows]
     scores = word_scores([result.text for result in refine(row["raw"] for row in rows)], clean)
-    assert scores.f1 > 0.82
-    assert scores.recall > 0.92
-    assert words_kept([result.text for result in refine(clean)], clean) > 0.99
+    assert scores.f1 > 0.85
+    assert scores.recall > 0.95
+    assert words_kept([result.text for result in refine(clean)], clean) > 0.995

@@ -18,7 +18,7 @@ PROSE = "The old swing bridge reopened on Monday after eleven months of repairs.
 def repaired(text, from_html=False):
     lines = split_lines([text])
     every = np.ones(len(lines), np.bool_)
-    calls = repairs(lines, every, ~every) if from_html else repairs(lines, every)
+    calls = repairs(lines, every, with_markup=not from_html)
     result = apply_program(text, program_text([call for _, call in calls]))
     assert not result.skipped
     return result.text
@@ -180,7 +180,7 @@ def test_lines_from_html_have_only_their_mojibake_repaired():
 
 def test_evidence_in_one_document_does_not_reach_the_next():
     lines = split_lines(["It isnâ€™t Ã–L.", "Ã–L", "Write &amp; for it.", "Tom&#39;s hat."])
-    assert {document for document, _ in repairs(lines, np.ones(4, np.bool_))} == {0, 3}
+    assert {document for document, _ in repairs(lines, np.ones(4, np.bool_), True)} == {0, 3}
 
 
 @pytest.mark.parametrize("piece", ["a &amp; b ", "<b>", "Ã©", '"', "a", "&amp;", ". <br>", "<a "])

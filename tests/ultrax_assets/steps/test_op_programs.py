@@ -1,6 +1,5 @@
 import shutil
 
-import polars as pl
 import pytest
 from driver import example_texts, write_rows
 from scripted_endpoint import Answer, in_order, says, scripted_endpoint
@@ -47,7 +46,7 @@ def test_a_cascade_sends_the_least_certain_share_to_the_language_model(empty, sh
     with scripted_endpoint(in_order(says("remove_all()"))) as endpoint:
         cascade = [f"refiner.cascade.share={share}", "refiner.cascade.language_model=server"]
         empty.run("refiner.kind=cascade", *cascade, *server(endpoint), until="refined_corpus")
-    doubts = dict(zip(texts, LineModel.load().doubt(pl.Series(texts)), strict=True))
+    doubts = dict(zip(texts, LineModel.load().doubt(texts), strict=True))
     hard = sorted(texts, key=lambda text: -doubts[text])[: int(share * 20)]
     rows = empty.rows(
         "SELECT d.text, refiner, outcome FROM documents d JOIN programs USING (doc_id) "

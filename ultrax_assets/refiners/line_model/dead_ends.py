@@ -106,7 +106,7 @@ def dead_ends(lines: Lines, content: Floats, kept: Mask) -> Mask:
 
     other = suspect & ~_is_stock(lines, suspect) & ~lines.matching(_FOOTER, suspect & ~kept)
     says_something = lines.matching(f"{_SENTENCE}|{_DATUM}", other)
-    has_table = lines.document_sum(lines.matching(_CELLS, other)) >= 3
+    has_table = lines.document_sum(lines.matching(_CELLS, other, as_written=True)) >= 3
     room = MAX_OTHER_CHARS * (lines.document_sum(lines.matching(_NOTICE, notice)) > 0)
     worthless: Mask = suspect & (lines.document_sum(lines.chars * (other & kept)) <= room)
     worthless &= ~has_table & (lines.document_sum(says_something) == 0)

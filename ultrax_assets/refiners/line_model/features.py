@@ -1,13 +1,24 @@
 """What the network knows of a line besides its words: shape, place and ties to the document.
 
-None of these needs a vocabulary, so they carry over to languages the model has not seen.
+Hardly any of these needs a vocabulary, so they carry over to languages the model has not seen.
 """
 
 import numpy as np
 
+from ultrax_assets.refiners.line_model.boxes import Boxes
 from ultrax_assets.refiners.line_model.lines import Floats, Ints, Keywords, Lines, Mask
 
 _SHAPE_KINDS = "upper digit stop comma colon quote bracket dash bar code symbol"
+EDGE_LINES = 10
+_HEADER = (
+    r"(?i)^((skip|jump) to|zum inhalt|(home|start(seite)?|accueil|inicio|(main )?men[uü]|search"
+    r"|suche|(log|sign) ?(in|up)|about( us)?|contact( us)?|kontakt|blog|news"
+    r"|toggle navigation)$)"
+)
+_FOOTER = (
+    r"(?i)©|^copyright|rights reserved|^(privacy|terms|cookie|legal|site ?map|accessibility"
+    r"|powered by|impressum|datenschutz|mentions légales|aviso legal)"
+)
 _SCATTER = 648_055  # Spreads small numbers over the hash buckets.
 _STEPS = (
     64  # Probabilities are summed as integers, so that no sum depends on the rest of the batch.
@@ -16,7 +27,13 @@ _STEPS = (
 
 def line_features(lines: Lines) -> Floats:
     """(lines, features), each of about unit size."""
-    columns = [*_shape(lines), *_place(lines), *_repetition(lines), *_shared_words(lines)]
+    columns = [
+        *_shape(lines),
+        *_place(lines),
+        *_ends(lines),
+        *_repetition(lines),
+        *_shared_words(lines),
+    ]
     return np.array(columns, np.float32).T.copy()
 
 
@@ -43,6 +60,48 @@ def body_features(lines: Lines, content: Floats) -> Floats:
         mark = np.searchsorted(body, before + total // part) - 1
         between = (junk[here] - junk[np.clip(mark, lines.first, lines.last)]) / _STEPS
         columns += [_log(np.maximum(side, 0)) / 2 for side in (between, -between)]
+    return np.array(columns, np.float32).T.copy()
+
+
+def link_features(lines: Lines, boxes: Boxes) -> Floats:
+    """(lines, features): how much of a line is links, and how deep it lies."""
+    opened, closed = (
+        np.bincount(edge, minlength=len(lines) + 1) for edge in (boxes.start, boxes.end)
+    )
+    columns = [
+        boxes.linked / lines.chars * 2 - 1,
+        _log(lines.chars - boxes.linked) / 2 - 1,
+        _log(np.minimum(boxes.depth, 16)) - 1.5,
+        _log(opened[:-1]),
+        _log(closed[1:]),
+        *(_log(np.minimum(count, 8)) for count in boxes.marks),
+        *(count / (lines.word_count + 1) * 3 for count in boxes.echoes),
+        *(_log(count) / 1.5 for count in boxes.echoes),
+    ]
+    return np.array(columns, np.float32).T.copy()
+
+
+def group_features(lines: Lines, boxes: Boxes, content: Floats) -> Floats:
+    """(groups, features): a box's size, and its share of the page's text, prose and content."""
+    start, last = boxes.start[boxes.groups], boxes.end[boxes.groups] - 1
+    first, final = lines.first[start], lines.last[start]
+    chars = lines.sum_over(lines.chars, start, last)
+    belief = np.rint(content * _STEPS).astype(np.int64) * lines.chars // _STEPS
+    columns = [_log(last - start) - 2, _log(chars) / 2 - 3, _log(chars // (last - start + 1)) - 3.5]
+    for amount in (lines.chars - boxes.linked, lines.prose, belief):
+        inside, total = lines.sum_over(amount, start, last), lines.sum_over(amount, first, final)
+        columns += [
+            inside / chars * 2 - 1,
+            np.sqrt(inside / (total + 1)) * 3 - 1,
+            lines.sum_over(amount, first, start - 1) / (total + 1) * 2 - 1,
+        ]
+    for count in boxes.marks:
+        columns.append(_log(lines.sum_over(count, start, last)) / 2)
+    for count in boxes.echoes:
+        most = np.zeros(len(lines), np.int64)
+        np.maximum.at(most, lines.first, count)
+        best = (count > 1) & (count == most[lines.first])
+        columns.append(np.minimum(lines.sum_over(best, start, last), 1) * 1.5)
     return np.array(columns, np.float32).T.copy()
 
 
@@ -84,6 +143,24 @@ def _place(lines: Lines) -> list[np.ndarray]:
             for start, end in [(lines.neighbour(-reach), here), (here, lines.neighbour(reach))]
         ),
     ]
+
+
+def edge_weights(lines: Lines) -> Floats:
+    """Each line's say in whether its document is a whole page. A header or footer shows most."""
+    here = np.arange(len(lines))
+    at_edge = np.minimum(here - lines.first, lines.last - here) < EDGE_LINES
+    weights: Floats = (1 / (lines.last - lines.first + 1) + at_edge / EDGE_LINES / 2).astype(
+        np.float32
+    )
+    return weights
+
+
+def _ends(lines: Lines) -> list[np.ndarray]:
+    """How many lines at the document's start are a header's, and at its end a footer's."""
+    here, short = np.arange(len(lines)), lines.chars < 150
+    header = lines.matching(_HEADER, short & (here - lines.first < 2 * EDGE_LINES))
+    footer = lines.matching(_FOOTER, short & (lines.last - here < 3 * EDGE_LINES))
+    return [_log(lines.document_sum(marks)) * 1.5 - 1 for marks in (header, footer)]
 
 
 def _repetition(lines: Lines) -> list[np.ndarray]:

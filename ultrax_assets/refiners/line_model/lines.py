@@ -1,7 +1,9 @@
 """Cut a batch of documents into lines and words, as NumPy arrays over their UTF-8 bytes.
 
-No Python code runs per line or per word. Words are hashed here, by integer arithmetic, because the
-shipped vocabulary must mean the same under every version of every library.
+What is measured of a line is its plain form, without indentation, list marks or runs of white
+space, so that none of these can change a decision. No Python code runs per line or per word.
+Words are hashed here, by integer arithmetic, because the shipped vocabulary must mean the same
+under every version of every library.
 """
 
 from collections.abc import Sequence
@@ -36,7 +38,7 @@ KINDS = {
     "quote": b"'\"",
     "bracket": b"()[]",
     "dash": b"-",
-    "bar": b"|/\t",
+    "bar": b"|/",
     "code": b"{};=_<>\\*#`",
     "symbol": bytes([0xC2, 0xE2, *range(0xF0, 0xF5)]),
     "other_script": bytes([*range(0xCD, 0xE2), *range(0xE3, 0xF0)]),
@@ -54,6 +56,8 @@ _FOLD = bytes(
     else ord(char)
     for char in map(chr, range(256))
 )  # fmt: skip
+_SPACE = r"[\s\x00-\x1f\u200b\ufeff]"
+_LIST_MARKS = rf"^(?:{_SPACE}|[•◦▪‣⁃●○■]|(?:[-*+–·]|[0-9]{{1,3}}[.)])(?:{_SPACE}|$))+"  # noqa: RUF001
 _FIRST_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -78,10 +82,10 @@ class Lines:
     number: Ints  # Line number in the document, from 1, as the executor counts.
     first: Ints  # Index of the document's first line here.
     last: Ints  # Index of the document's last line here.
-    text: pl.Series
+    text: pl.Series  # As it is written.
+    plain: pl.Series
     chars: Ints
     counts: dict[str, Ints]  # By kind of byte.
-    indented: Mask
     first_byte: Ints
     last_byte: Ints
     word_count: Ints
@@ -115,19 +119,27 @@ class Lines:
         there = np.arange(offset, len(self) + offset)
         return np.maximum(there, self.first) if offset < 0 else np.minimum(there, self.last)
 
-    def matching(self, pattern: str, among: Mask | None = None) -> Mask:
+    def matching(self, pattern: str, among: Mask | None = None, as_written: bool = False) -> Mask:
         """The lines in which a regular expression, in Polars' dialect, finds a match."""
+        text = self.text if as_written else self.plain
         if among is None:
-            return self.text.str.contains(pattern).to_numpy()
+            return text.str.contains(pattern).to_numpy()
         found = np.zeros(len(self), np.bool_)
         if among.any():
-            found[among] = self.text.filter(among).str.contains(pattern).to_numpy()
+            found[among] = text.filter(among).str.contains(pattern).to_numpy()
         return found
 
     @cached_property
     def word_starts(self) -> Ints:
         """The index in `words` of each line's first word."""
         return np.cumsum(self.word_count) - self.word_count
+
+    @cached_property
+    def words_before(self) -> Ints:
+        """One entry a word: the word before it on its line, or 0."""
+        before = np.roll(self.words, 1)
+        before[self.word_starts[self.word_count > 0]] = 0
+        return before
 
     def words_per_line(self, places: Ints) -> Ints:
         """How many of the words with these sorted indices each line has."""
@@ -159,42 +171,42 @@ class Lines:
 
 
 def split_lines(texts: Sequence[str]) -> Lines:
-    encoded = [(normalize_line_ends(text) + "\n").encode(errors="replace") for text in texts]
-    joined = b"".join(encoded)
+    encoded = [normalize_line_ends(text).encode(errors="replace") for text in texts]
+    by_document = pl.Series(encoded, dtype=pl.Binary).cast(pl.String).str.split("\n")
+    line_totals = by_document.list.len().to_numpy().astype(np.int64)
+    text = by_document.explode()
+    plain = text.str.replace(_LIST_MARKS, "").str.replace(f"{_SPACE}+$", "")
+    plain = plain.str.replace_all(f"{_SPACE}{{2,}}|[{_SPACE}&&[^ ]]", " ")
+    sizes = plain.str.len_bytes().to_numpy().astype(np.int64)
+    filled = np.flatnonzero(sizes)
+    document = np.repeat(np.arange(len(texts)), line_totals)[filled]
+    plain, sizes = plain.gather(filled), sizes[filled]
+
+    joined, starts = joined_lines(plain)
     data = np.frombuffer(joined, np.uint8)
-    ends = np.flatnonzero(data == ord("\n"))
-    sizes = np.diff(ends, prepend=-1)
-    starts = ends - sizes + 1
-    document_ends = np.cumsum([len(document) for document in encoded], dtype=np.int64)
-    line_totals = np.diff(np.searchsorted(ends, document_ends), prepend=0)
-    document = np.repeat(np.arange(len(texts)), line_totals)
-    number = np.arange(len(ends)) - (np.cumsum(line_totals) - line_totals)[document] + 1
-
-    visible_starts, visible_ends = _runs(data > ord(" "))
-    first_run = np.searchsorted(visible_starts, starts)
-    last_run = np.append(first_run, len(visible_starts))[1:] - 1
-    filled = np.flatnonzero(first_run <= last_run)
-    text_starts, text_ends = visible_starts[first_run[filled]], visible_ends[last_run[filled]]
-
-    document = document[filled]
-    counts = {kind: count[filled] for kind, count in _count_kinds(joined, starts).items()}
-    word_starts, word_bytes, words = _hash_words(joined)
-    text = pl.Series([joined]).cast(pl.String).str.split("\n").explode()
+    counts = _count_kinds(joined, starts)
+    word_starts, word_bytes, words = hash_words(joined)
     return Lines(
         document=document,
-        number=number[filled],
+        number=filled - (np.cumsum(line_totals) - line_totals)[document] + 1,
         first=np.searchsorted(document, document, side="left"),
         last=np.searchsorted(document, document, side="right") - 1,
         text=text.gather(filled),
-        chars=text_ends - text_starts - counts["continuation"],
+        plain=plain,
+        chars=sizes - counts["continuation"],
         counts=counts,
-        indented=text_starts > starts[filled],
-        first_byte=data[text_starts].astype(np.int64),
-        last_byte=data[text_ends - 1].astype(np.int64),
-        word_count=np.diff(np.searchsorted(word_starts, text_starts), append=len(words)),
+        first_byte=data[starts].astype(np.int64),
+        last_byte=data[starts + sizes - 1].astype(np.int64),
+        word_count=np.diff(np.searchsorted(word_starts, starts), append=len(words)),
         words=words,
         word_bytes=word_bytes,
     )
+
+
+def joined_lines(lines: pl.Series) -> tuple[bytes, Ints]:
+    """The lines as bytes, each with a line end, and the offset of each."""
+    sizes = lines.str.len_bytes().to_numpy().astype(np.int64) + 1
+    return lines.str.join("\n").cast(pl.Binary)[0] + b"\n", np.cumsum(sizes) - sizes
 
 
 def _runs(mask: Mask) -> tuple[Ints, Ints]:
@@ -213,7 +225,7 @@ def _count_kinds(joined: bytes, line_starts: Ints) -> dict[str, Ints]:
     return dict(zip(KINDS, table.reshape(len(KINDS), len(line_starts)), strict=True))
 
 
-def _hash_words(joined: bytes) -> tuple[Ints, Ints, Ints]:
+def hash_words(joined: bytes) -> tuple[Ints, Ints, Ints]:
     """Each word's offset, its length, and a multiplicative hash of its first eight bytes."""
     folded = joined.translate(_FOLD) + bytes(8)
     starts, ends = _runs(np.frombuffer(folded, np.uint8) != 0)

@@ -1,106 +1,109 @@
-"""The line model: its weights file, and the path from texts to programs.
+"""The line model: the path from texts, and their layouts if they have any, to programs."""
 
-The file is safetensors: `vocabulary` lists the hash buckets of the known words, and the other
-tensors are those of `network.weight_shapes`, as float16.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
-from safetensors.numpy import load_file, save
 
+from resources.drops.pages.layout import decode_layout
 from ultrax_assets.programs.blank_lines import BLANK, REMOVED, TEXT, tidy_removals
-from ultrax_assets.programs.calls import Call, WholeDocument, program_text
+from ultrax_assets.programs.calls import KEEP_ALL, Call, WholeDocument, program_text
 from ultrax_assets.programs.executor import Refinement, apply_program
-from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS, WEIGHTS
+from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS, WEIGHTS, weight_files
+from ultrax_assets.refiners.line_model.boxes import find_boxes
+from ultrax_assets.refiners.line_model.choices import Verdicts, on_page, on_text
 from ultrax_assets.refiners.line_model.dead_ends import dead_ends
-from ultrax_assets.refiners.line_model.guards import lines_to_remove, removable, untouchable
-from ultrax_assets.refiners.line_model.lines import (
-    WORD_BUCKETS,
-    Floats,
-    Ints,
-    Lines,
-    Mask,
-    split_lines,
-)
-from ultrax_assets.refiners.line_model.network import NUMPY, forward, probability, round_weights
+from ultrax_assets.refiners.line_model.lines import Floats, Lines, Mask, split_lines
 from ultrax_assets.refiners.line_model.repairs import repairs
-from ultrax_assets.refiners.line_model.stock_lines import is_stock
+from ultrax_assets.refiners.line_model.scorer import Scorer
 
 _BATCH_CHARS = 300_000  # Small enough for the network's arrays to stay in the CPU's cache.
 _MAX_LINES = 200_000  # A longer document is no web page, and scoring takes about 1 kB a line.
 
+Layouts = Sequence[str | None]  # For each text, what its reader stored, if it was an HTML page.
 
-class LineModel:
-    def __init__(self, vocabulary: Ints, weights: Mapping[str, Floats]) -> None:
-        self.vocabulary = vocabulary
-        self.weights = {name: round_weights(w.astype(np.float32)) for name, w in weights.items()}
-        self.word_rows = np.zeros(WORD_BUCKETS, np.int64)  # Unknown words share row 0.
-        self.word_rows[vocabulary] = np.arange(1, len(vocabulary) + 1)
-        self._knows = self.word_rows > 0
+
+class _Batch(NamedTuple):
+    places: list[int]
+    texts: list[str]
+    lines: Lines
+    verdicts: Verdicts
+    has_markup: bool
+
+
+class LineModel(NamedTuple):
+    """Without a scorer for pages, it reads every document as text."""
+
+    text: Scorer
+    page: Scorer | None = None
 
     @classmethod
-    def load(cls, path: Path = WEIGHTS) -> Self:
-        tensors = load_file(path)
-        return cls(tensors.pop("vocabulary"), tensors)
+    def load(cls, weights: Path = WEIGHTS) -> Self:
+        return cls(*map(Scorer.load, weight_files(weights)))
 
-    def save(self, path: Path) -> None:
-        tensors = {name: weight.astype(np.float16) for name, weight in self.weights.items()}
-        path.write_bytes(save({"vocabulary": self.vocabulary, **tensors}))
-
-    def programs(self, texts: pl.Series, strictness: float = DEFAULT_STRICTNESS) -> pl.Series:
+    def programs(
+        self, texts: Sequence[str], strictness: float = DEFAULT_STRICTNESS, layouts: Layouts = ()
+    ) -> list[str]:
         """One program a document. Each depends on its own document alone."""
-        return pl.Series(
-            "program", self._write([text or "" for text in texts], strictness), pl.String
-        )
-
-    def refine(
-        self, texts: Sequence[str], strictness: float = DEFAULT_STRICTNESS
-    ) -> list[Refinement]:
-        return list(map(apply_program, texts, self._write(texts, strictness)))
-
-    def doubt(self, texts: pl.Series) -> Floats:
-        """For each document, the mean over its characters: from 0 (sure) to 1 (a coin toss)."""
-        doubts = [np.zeros(0, np.float32)]
-        for batch in _batches([text or "" for text in texts]):
-            lines = split_lines(batch)
-            unsure = 1 - np.abs(2 * self.content(lines) - 1)
-            total = np.bincount(lines.document, lines.chars, len(batch))
-            doubted = np.bincount(lines.document, unsure * lines.chars, len(batch))
-            doubts.append((doubted / np.maximum(total, 1)).astype(np.float32))
-        return np.concatenate(doubts)
-
-    def content(self, lines: Lines) -> Floats:
-        """Each line's probability of being content, by the network alone."""
-        return probability(forward(self.weights, lines, self.word_rows[lines.words], NUMPY)[1])
-
-    def _write(self, texts: Sequence[str], strictness: float) -> list[str]:
         if not 0 <= strictness <= 1:
             raise ValueError(f"strictness must be between 0 and 1, not {strictness}")
-        return [program for batch in _batches(texts) for program in self._batch(batch, strictness)]
+        programs = [KEEP_ALL] * len(texts)
+        for batch in self._batches(texts, layouts, strictness):
+            for place, calls in zip(batch.places, _calls(batch, strictness), strict=True):
+                programs[place] = program_text(calls)
+        return programs
 
-    def _batch(self, texts: Sequence[str], strictness: float) -> list[str]:
-        lines = split_lines(texts)
-        editable = ~untouchable(lines)
-        content = np.where(editable & removable(lines), self.content(lines) * ~is_stock(lines), 1)
-        remove = lines_to_remove(lines, content, ~self._knows[lines.words], strictness)
-        calls = _removals(texts, lines, remove)
-        for document, call in repairs(lines, editable & ~remove):
-            calls[document].append(call)
-        if strictness > 0:
-            worthless = editable & dead_ends(lines, content, content >= min(strictness, 0.5))
-            for document in np.unique(lines.document[worthless]):
-                calls[document] = [WholeDocument.REMOVE_ALL]
-        return list(map(program_text, calls))
+    def refine(
+        self, texts: Sequence[str], strictness: float = DEFAULT_STRICTNESS, layouts: Layouts = ()
+    ) -> list[Refinement]:
+        return list(map(apply_program, texts, self.programs(texts, strictness, layouts)))
+
+    def doubt(self, texts: Sequence[str], layouts: Layouts = ()) -> Floats:
+        """For each document, the mean over its characters: from 0 (sure) to 1 (a coin toss)."""
+        doubts = np.zeros(len(texts), np.float32)
+        for places, _, lines, verdicts, _ in self._batches(texts, layouts, DEFAULT_STRICTNESS):
+            unsure = 1 - np.abs(2 * verdicts.content - 1)
+            total = np.bincount(lines.document, lines.chars, len(places))
+            doubted = np.bincount(lines.document, unsure * lines.chars, len(places))
+            doubts[places] = doubted / np.maximum(total, 1)
+        return doubts
+
+    def _batches(
+        self, texts: Sequence[str], layouts: Layouts, strictness: float
+    ) -> Iterator[_Batch]:
+        stored = {place: own for place, own in enumerate(layouts) if own and self.page}
+        for places in _grouped(
+            texts, [place for place in range(len(texts)) if place not in stored]
+        ):
+            lines = split_lines(own := [texts[place] for place in places])
+            verdicts = on_text(lines, self.text.log_odds(lines), strictness)
+            yield _Batch(places, own, lines, verdicts, False)
+        if self.page:
+            for places in _grouped(texts, list(stored)):
+                lines = split_lines(own := [texts[place] for place in places])
+                boxes = find_boxes(lines, [decode_layout(stored[place]) for place in places])
+                verdicts = on_page(lines, boxes, self.page.log_odds(lines, boxes), strictness)
+                yield _Batch(places, own, lines, verdicts, True)
 
 
 @cache
 def shipped_model() -> LineModel:
-    return LineModel.load(WEIGHTS)
+    return LineModel.load()
+
+
+def _calls(batch: _Batch, strictness: float) -> list[list[Call]]:
+    lines, (content, remove, editable) = batch.lines, batch.verdicts
+    calls = _removals(batch.texts, lines, remove)
+    # A page has been parsed, so the tags and entities that are left are those that it shows.
+    for document, call in repairs(lines, editable & ~remove, with_markup=not batch.has_markup):
+        calls[document].append(call)
+    if strictness > 0:
+        worthless = editable & dead_ends(lines, content, content >= min(strictness, 0.5))
+        for document in np.unique(lines.document[worthless]):
+            calls[document] = [WholeDocument.REMOVE_ALL]
+    return calls
 
 
 def _removals(texts: Sequence[str], lines: Lines, remove: Mask) -> list[list[Call]]:
@@ -115,14 +118,15 @@ def _removals(texts: Sequence[str], lines: Lines, remove: Mask) -> list[list[Cal
     return calls
 
 
-def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
-    """Consecutive texts, with an empty one in place of any that has too many lines to score."""
-    batch: list[str] = []
+def _grouped(texts: Sequence[str], places: Sequence[int]) -> Iterator[list[int]]:
+    """The places in batches, but for those of texts that have too many lines to score."""
+    batch: list[int] = []
     chars = 0
-    for text in texts:
-        too_long = len(text) > _MAX_LINES and max(map(text.count, "\n\r")) > _MAX_LINES
-        batch.append("" if too_long else text)
-        chars += len(text)
+    for place in places:
+        text = texts[place]
+        if len(text) <= _MAX_LINES or max(map(text.count, "\n\r")) <= _MAX_LINES:
+            batch.append(place)
+            chars += len(text)
         if chars >= _BATCH_CHARS:
             yield batch
             batch, chars = [], 0

@@ -31,16 +31,14 @@ _TRAILING_MORE = re.compile(rf"(?:(?<=[.!?…\]\"”]) ?| (?=[\[(])){_MORE}")
 _MARGIN = re.compile(r"\s*(?:(?:[-*+•·◦▪‣\u2013]|\d{1,3}[.)])\s+)?")
 
 
-def repairs(
-    lines: Lines, allowed: Mask, markup: Mask | None = None
-) -> Iterator[tuple[int, ReplaceStr]]:
+def repairs(lines: Lines, allowed: Mask, with_markup: bool) -> Iterator[tuple[int, ReplaceStr]]:
     """The calls that repair the allowed lines, each with the index of its document.
 
-    Entities and tags are repaired only on the lines in `markup`, which by default is all of them.
+    Entities and tags are repaired only `with_markup`.
     """
     short = lines.chars <= MAX_LINE_CHARS
     allowed = allowed & short
-    cleaned = _cleaned(lines, lines.matching(MARKUP, short if markup is None else short & markup))
+    cleaned = _cleaned(lines, lines.matching(MARKUP, short & with_markup))
     scrambled = _scrambled(lines, short)
     teaser = lines.matching(_MORE, allowed & (lines.chars >= MIN_TEASER_CHARS))
     suspect = scrambled | teaser
@@ -82,7 +80,7 @@ def _cleaned(lines: Lines, marked: Mask) -> dict[int, str]:
 
 def _scrambled(lines: Lines, among: Mask) -> Mask:
     """The lines that may hold mojibake, in the documents that have some by accident."""
-    evidence = lines.matching(EVIDENCE, among & (lines.counts["continuation"] > 1))
+    evidence = lines.matching(EVIDENCE, among & (lines.counts["continuation"] > 0), as_written=True)
     affected = lines.document_sum(evidence) > 0
     meant = lines.matching(_ABOUT_ENCODINGS, affected).copy()
     for index in np.flatnonzero(evidence).tolist():

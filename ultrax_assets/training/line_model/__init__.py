@@ -1,4 +1,4 @@
-"""Training the line model: `labels` → `augmentation` → `loss` → `fitting`.
+"""Training the line model: `labels` → `augmentation` or `page_variations` → `loss` → `fitting`.
 
 `fitting.train_on_pairs` adapts the shipped model to other pairs. `python -m` on this package
 rebuilds the shipped model from `sources` and a `lexicon`, with the same `fitting.train`.

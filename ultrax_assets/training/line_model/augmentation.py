@@ -5,51 +5,79 @@ variations the network learns to delete poems, lists and hard-wrapped text.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import groupby
 from random import Random
 
-from ultrax_assets.refiners.line_model.guards import WHOLE_PAGE_LINES
 from ultrax_assets.refiners.line_model.lines import PROSE_CHARS
-from ultrax_assets.training.line_model import DATA
-from ultrax_assets.training.line_model.labels import MARKED_WEIGHT, LabelledLine, Page
+from ultrax_assets.training.line_model.labels import Example, LabelledLine, Page
 from ultrax_assets.training.line_model.surroundings import comments, entries, teasers
+from ultrax_assets.training.line_model.written import written_furniture
 
 MAX_EXTRACTED_LINES = 200
 _PHRASE_FORMS = ("{}", "{}", "{}", "{}.", "{}?", '"{}."', "“{}?”", "„{}!“", "« {}. »", "— {}.")
 
 
-def variations(page: Page, others: Sequence[Page], random: Random) -> Iterator[Page]:
-    """A fresh draw of documents made from a page. `others` lend their boilerplate and content."""
+def variations(example: Example, others: Sequence[Page], random: Random) -> Iterator[Example]:
+    """A fresh draw of documents made from one. `others` lend their boilerplate and content."""
+    page = example.page
     content = [line for line in page if line.keep]
     if not content:
-        yield page
+        yield example
         return
     if any(not line.keep and line.weight < 1 for line in page):
         # Known by snippets only. Nearly all text in other languages is here, so it is used more.
-        yield page
+        yield example
         content = [LabelledLine(line.text, True) for line in content]
-        yield from (_clean_text(content, random) for _ in range(3))
+        yield from (Example(_clean_text(content, random)) for _ in range(2))
         return
-    if len(page) - len(content) < WHOLE_PAGE_LINES:
-        page = _excerpt(page, MAX_EXTRACTED_LINES, random)
-        yield _with_leftovers(page, random) if random.random() < 0.35 else page
-        if random.random() < 0.24 and _is_article(page):
-            yield (
-                _as_news(page, others, random) if random.random() < 0.85 else entries(page, random)
+    if example.is_whole:
+        yield from (Example(new, True) for new in _whole_pages(page, others, random))
+        if random.random() < (0.25 if _is_article(content) else 1):
+            yield Example(_badly_extracted(page, random))
+        if random.random() < 0.3:
+            yield Example(
+                _shortened(page, random.randint(2, 15) * (random.random() < 0.85), random)
             )
     else:
-        yield _thinned(page, random)
-        if random.random() < 0.7:
-            yield page
-        if random.random() < 0.3:
-            yield _transplanted(page, random.choice(others), random)
-        if random.random() < 0.5:
-            yield _shortened(page, random.randint(2, 15) * (random.random() < 0.85), random)
-        if random.random() < 0.02:
-            yield _lengthened(page, random.choices(others, k=random.randint(2, 8)))
-    if random.random() < 0.4:
-        yield _clean_text(content, random)
+        is_listing = len(page) > 30 and not _is_article(page)  # These are taken for whole pages.
+        page = _excerpt(page, 400 if is_listing else 80, random)
+        if is_listing or len(content) < len(example.page) or random.random() < 0.5:
+            yield Example(_with_leftovers(page, random) if random.random() < 0.35 else page)
+        if random.random() < 0.24 and _is_article(page):
+            if (draw := random.random()) < 0.7:
+                yield Example(_as_news(page, others, random), True)
+            elif draw < 0.9:
+                yield Example(page[: random.randint(2, 30)] + _below(page, others, random))
+            else:
+                yield Example(entries(page, random))
+    if random.random() < 0.25:
+        yield Example(_clean_text(content, random))
+
+
+def _whole_pages(page: Page, others: Sequence[Page], random: Random) -> Iterator[Page]:
+    yield _thinned(page, random)
+    if random.random() < 0.7:
+        yield page
+    if random.random() < 0.3:
+        yield _transplanted(page, random.choice(others), random)
+    if random.random() < 0.02:
+        yield _lengthened(page, random.choices(others, k=random.randint(2, 8)))
+
+
+def _badly_extracted(page: Page, random: Random) -> Page:
+    """An extractor kept the text and the asides, and overlooked some stretches of furniture."""
+    size, overlooked = random.randint(1, 6), random.uniform(0, 25) / len(page)
+    kept: Page = []
+    for start in range(0, len(page), size):
+        stays = random.random() < overlooked
+        kept += [line for line in page[start : start + size] if stays or line.keep or line.aside]
+    return kept
+
+
+def _below(article: Page, others: Sequence[Page], random: Random) -> Page:
+    """What an extractor leaves under an article."""
+    thread = comments(others, article, random) if random.random() < 0.7 else []
+    return _with_leftovers(thread + teasers(others, random) * (random.random() < 0.4), random)
 
 
 def _clean_text(content: Page, random: Random) -> Page:
@@ -80,16 +108,10 @@ def _with_short_lines(prose: Page, content: Page, random: Random) -> Page:
     return page
 
 
-@cache
-def _written_boilerplate() -> Page:
-    text = (DATA / "boilerplate.txt").read_text(encoding="utf-8")
-    return [LabelledLine(line, False, MARKED_WEIGHT) for line in text.splitlines()]
-
-
 def _with_leftovers(page: Page, random: Random) -> Page:
     """What an extractor misses: a few lines of boilerplate, most often at the end."""
     page = list(page)
-    for line in random.sample(_written_boilerplate(), random.randint(1, 3)):
+    for line in random.sample(written_furniture(), random.randint(1, 3)):
         end = len(page)
         page.insert(random.choice([0, random.randint(0, end), end, end, end]), line)
     return page
@@ -133,8 +155,6 @@ def _as_news(article: Page, others: Sequence[Page], random: Random) -> Page:
     for block in blocks:
         place = random.randint(0, min(len(footer), 12))
         footer[place:place] = block
-    if random.random() < 0.2:  # An extractor took the menus, and left these.
-        header, footer = [], [line for block in blocks for line in block]
     return header + article[: random.randint(4, 40)] + footer
 
 

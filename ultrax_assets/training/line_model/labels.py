@@ -1,41 +1,53 @@
 """Label the lines of a page as content or boilerplate, from whatever is known of the page."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from resources.drops.pages.layout import Layout
 from ultrax_assets.programs.calls import normalize_line_ends
 from ultrax_assets.training.word_scores import words
 
 SNIPPET_WEIGHT = 3.0
 GUESS_WEIGHT = 0.1
 MARKED_WEIGHT = 4.0
+WHOLE_PAGE_LINES = 8  # A text that loses so many lines counts as a whole page.
 _SHINGLE = 4
 _BLANK = "".join(map(chr, range(ord(" ") + 1)))
 
 
 class LabelledLine(NamedTuple):
+    """`keep` says that it is main text. Another line is site furniture, or else an aside.
+
+    An aside, such as a comment or a review, leaves a whole page but stays in extracted text.
+    """
+
     text: str
     keep: bool
     weight: float = 1.0  # In the loss; 0 if the label is unknown.
+    aside: bool | None = False  # None if unknown.
 
 
 Page = list[LabelledLine]
+Words = tuple[str, ...]
+GAP = LabelledLine("", False, 0)
+
+
+class Example(NamedTuple):
+    page: Page
+    is_whole: bool = False  # No extractor has been at work on it.
+    layout: Layout | None = None  # Its lines are the page's, blank ones included.
 
 
 def page_text(page: Page) -> str:
     return "\n".join(line.text for line in page)
 
 
-def without_blanks(page: Page) -> Page:
-    """Cutting a line into words can leave one of control characters, which counts as blank."""
-    return [line for line in page if line.text.strip(_BLANK)]
-
-
-def pair_pages(raw: str, clean: str, extracted: str | None = None, title: str = "") -> list[Page]:
-    """The pages that one pair teaches: its noisy texts, and its clean text as one to keep."""
-    noisy = [label_page(text, clean, title) for text in (raw, extracted) if text]
-    return [*noisy, marked_page(clean)]
+def pair_examples(raw: str, clean: str) -> list[Example]:
+    """What one of a user's pairs teaches. All that they cut counts as furniture."""
+    page = label_page(raw, clean)
+    is_whole = sum(not line.keep for line in page) >= WHOLE_PAGE_LINES
+    return [Example(page, is_whole), Example(marked_page(clean))]
 
 
 def label_page(raw: str, clean: str, title: str = "") -> Page:
@@ -60,7 +72,30 @@ def label_page(raw: str, clean: str, title: str = "") -> Page:
             keep = line in clean_lines
         page.append(LabelledLine(line, keep))
         start += len(own)
+    return _without_spare_copies(page, line_words, words(clean))
+
+
+def _without_spare_copies(page: Page, line_words: Sequence[Words], clean: list[str]) -> Page:
+    """Pages repeat text for small screens and in teasers. The copy among most content counts."""
+    left = Counter(run for size in range(1, _SHINGLE + 1) for run in _runs(clean, size))
+    ever = set(left)
+
+    def company(n: int) -> int:
+        return sum(line.keep for line in page[max(n - 2, 0) : n + 3])
+
+    for n in sorted(range(len(page)), key=lambda n: (-len(line_words[n]), -company(n))):
+        own = line_words[n]
+        if page[n].keep and own:
+            runs = [run for run in _runs(own, min(len(own), _SHINGLE)) if run in ever]
+            if 2 * sum(left[run] > 0 for run in runs) < len(runs):
+                page[n] = LabelledLine(page[n].text, False, aside=None)
+            else:
+                left.subtract(runs)
     return page
+
+
+def _runs(words: Sequence[str], size: int) -> Iterator[Words]:
+    return zip(*(words[start:] for start in range(size)), strict=False)
 
 
 def marked_page(text: str, boilerplate: Collection[int] = (), unsure: Collection[int] = ()) -> Page:
@@ -90,10 +125,11 @@ def snippet_page(text: str, must_keep: Sequence[str], must_drop: Sequence[str]) 
     page = []
     for n, line in enumerate(lines):
         if n in kept or n in dropped:
-            page.append(LabelledLine(line, n in kept, SNIPPET_WEIGHT))
+            page.append(LabelledLine(line, n in kept, SNIPPET_WEIGHT, None))
         else:
             in_body, beyond = first < n < last, n < header_end or n > footer_start
-            page.append(LabelledLine(line, in_body, 1.0 if in_body else GUESS_WEIGHT * beyond))
+            weight = 1.0 if in_body else GUESS_WEIGHT * beyond
+            page.append(LabelledLine(line, in_body, weight, None))
     return page
 
 
@@ -104,14 +140,18 @@ def _lines_holding(lines: Sequence[str], snippets: Sequence[str]) -> set[int]:
 
 
 def filled_lines(text: str) -> list[str]:
-    """The lines that `split_lines` finds."""
     return [line for line in normalize_line_ends(text).split("\n") if line.strip(_BLANK)]
 
 
+def with_blanks(page: Page, text: str) -> Page:
+    """The page that was made of `text`, with its blank lines back in place."""
+    filled = iter(page)
+    return [next(filled) if line.strip(_BLANK) else GAP for line in text.split("\n")]
+
+
 def _found_in(raw: list[str], clean: list[str]) -> list[bool]:
-    shingles = {tuple(clean[i : i + _SHINGLE]) for i in range(len(clean) - _SHINGLE + 1)}
-    found = [False] * len(raw)
-    for i in range(len(raw) - _SHINGLE + 1):
-        if tuple(raw[i : i + _SHINGLE]) in shingles:
+    shingles, found = set(_runs(clean, _SHINGLE)), [False] * len(raw)
+    for i, run in enumerate(_runs(raw, _SHINGLE)):
+        if run in shingles:
             found[i : i + _SHINGLE] = [True] * _SHINGLE
     return found

@@ -47,7 +47,8 @@ def teasers(others: Sequence[Page], random: Random) -> Page:
 def comments(others: Sequence[Page], own: Page, random: Random) -> Page:
     """A thread that partly keeps to the subject of the page `own`."""
     pages = random.choices([own, *random.choices(others, k=2)], k=random.randint(2, 12))
-    return _listed(_COMMENT_HEADINGS, _COMMENTS, pages, random)
+    thread = _listed(_COMMENT_HEADINGS, _COMMENTS, pages, random)
+    return [line._replace(aside=len(line.text) > 40 or None) for line in thread]
 
 
 def entries(own: Page, random: Random) -> Page:

@@ -1,0 +1,105 @@
+"""From the network's scores to the lines that go.
+
+A whole page keeps its main text. Text that an extractor has been over keeps all that it has, but
+for plain site furniture: its comments, reviews and lists may be what it was kept for.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ultrax_assets.refiners.line_model.boxes import Boxes
+from ultrax_assets.refiners.line_model.features import EDGE_LINES, edge_weights
+from ultrax_assets.refiners.line_model.guards import in_other_script, laid_out
+from ultrax_assets.refiners.line_model.lines import Floats, Lines, Mask
+from ultrax_assets.refiners.line_model.network import MAIN, WHOLE, WORTH, probability
+from ultrax_assets.refiners.line_model.scorer import WORDING
+from ultrax_assets.refiners.line_model.stock_lines import is_stock
+
+# The networks are too sure of themselves on unseen sites. These divide their log-odds.
+TEXT_TEMPERATURE, PAGE_TEMPERATURE = 1.8, 2.0
+# The rest are log-odds. The first two let 19 of 20 removals from extracted text be right.
+FURNITURE_BELOW, PROSE_BELOW = -8.3, -10.3
+STRICTER = 12  # How far they rise from strictness 0 to 1,
+BOLDNESS = 15  # and with each unit of wholeness
+WHOLE_ABOVE = 2  # above this. Extracted text seldom reaches it.
+VETO = 2  # The further say of a sentence's wording, when that speaks for keeping it.
+
+_STEPS = 256  # Probabilities are summed as integers, so that no sum depends on the batch.
+_ROUNDS = 5
+
+
+class Verdicts(NamedTuple):
+    """One entry a line."""
+
+    content: Floats  # The probability that it should stay.
+    remove: Mask
+    editable: Mask  # It may be repaired, and its document may be found worthless.
+
+
+def on_text(lines: Lines, scores: Floats, strictness: float) -> Verdicts:
+    """A line goes if it is not main text and, unless the page is whole, is surely furniture."""
+    main = probability(scores[:, MAIN] / TEXT_TEMPERATURE)
+    is_main = main >= strictness * best_f1(lines, main)
+    worth = scores[:, WORTH] + scores[:, WORDING]
+    objection = VETO * np.maximum(scores[:, WORDING], 0) * (lines.word_count >= 4)
+    lead = scores[:, MAIN] + worth + objection
+    lead -= np.where(lines.prose > 0, PROSE_BELOW, FURNITURE_BELOW)
+    above_whole = _wholeness(lines, scores, lead < 0) - WHOLE_ABOVE
+    remove = ~is_main & (lead < STRICTER * (strictness - 0.5) + BOLDNESS * above_whole.clip(0))
+    remove |= is_stock(lines) & (strictness > 0)
+
+    editable = ~laid_out(lines)
+    spared = (~editable & (above_whole < 1)) | in_other_script(lines) | (lines.first == lines.last)
+    content = np.where(spared, 1, probability(worth))
+    return Verdicts(content, _leaving_some(lines, remove & ~spared), editable)
+
+
+def _wholeness(lines: Lines, scores: Floats, is_furniture: Mask) -> Floats:
+    """The log-odds that a line's document is a whole page. A full header and footer settle it."""
+    here = np.arange(len(lines))
+    header, footer = (
+        lines.document_sum(is_furniture & (distance < EDGE_LINES))
+        for distance in (here - lines.first, lines.last - here)
+    )
+    least = np.where(2 * np.minimum(header, footer) > EDGE_LINES, WHOLE_ABOVE + 1.5, -np.inf)
+    votes = np.bincount(lines.document, scores[:, WHOLE] * edge_weights(lines))
+    wholeness: Floats = np.maximum(votes[lines.document], least)
+    return wholeness
+
+
+def on_page(lines: Lines, boxes: Boxes, scores: Floats, strictness: float) -> Verdicts:
+    tempered = probability(scores[:, MAIN] / PAGE_TEMPERATURE)
+    stays = tempered >= strictness * best_f1(lines, tempered)
+    is_set = boxes.is_set & (2 * boxes.linked < lines.chars)
+    is_set |= lines.matching(r"^\$\$", lines.first_byte == ord("$"))
+    stays |= _beside(lines, is_set, stays)
+    return Verdicts(probability(scores[:, MAIN]), _leaving_some(lines, ~stays), ~is_set)
+
+
+def _beside(lines: Lines, chosen: Mask, stays: Mask) -> Mask:
+    """Each run of chosen lines that holds or touches one that stays: code and tables stay whole."""
+    above, below = lines.neighbour(-1), lines.neighbour(1)
+    run = np.cumsum(~(chosen & chosen[above]) | (lines.first == np.arange(len(lines))))
+    found: Mask = chosen & (np.bincount(run, stays | stays[above] | stays[below])[run] > 0)
+    return found
+
+
+def best_f1(lines: Lines, content: Floats) -> Floats:
+    """For each line, the best F1 that its page can expect. It keeps what is above half of that.
+
+    So a page without an article keeps its likeliest lines, such as a list of products, where a
+    page with one would lose them.
+    """
+    expected = np.rint(content * _STEPS).astype(np.int64) * lines.chars
+    total, f1 = lines.document_sum(expected), np.zeros(len(lines), np.float32)
+    for _ in range(_ROUNDS):
+        kept = content >= f1 / 2
+        size = lines.document_sum(lines.chars * kept) * _STEPS
+        f1 = (2 * lines.document_sum(expected * kept) / (size + total + 1)).astype(np.float32)
+    return f1
+
+
+def _leaving_some(lines: Lines, remove: Mask) -> Mask:
+    """Whether a document is worthless is for `dead_ends` to say."""
+    return remove & (lines.document_sum(~remove) > 0)
