@@ -2,7 +2,7 @@
 
 python benchmarks/refinement.py DATA [extraction] [strictness] [harm] [speed]
 
-Cross-validation first trains ten networks, which takes 40 minutes. They are kept in --work.
+Cross-validation first trains ten networks, which takes 45 minutes. They are kept in --work.
 """
 
 import argparse

@@ -33,6 +33,23 @@ LONG = "The mill grinds rye. " * 30
             f"Menu\nOne\nTwo\n{LONG.strip()}",
         ),
         (f"<table><tr><td>1<td><pre>{CODE}</pre></table>", f"1\n{CODE}"),
+        (
+            "<p><del>40</del>50 <span hidden>007</span>Ta&shy;ler<i class=sr-only>new tab</i>",
+            "50 Taler",
+        ),
+        ('<h2>Use<a class="headerlink">¶</a></h2><div hidden>Answer</div>', "Use\nAnswer"),
+        (
+            "<pre><span class=linenos>1</span>if a:\n<span class=linenos>2</span>  b</pre>",
+            "if a:\n  b",
+        ),
+        ("<table><tr><td class=blob-num>1<td class=blob-code>  <b>b</b></table>", "  b"),
+        ("<code>if a:<br>&nbsp; b</code><div style='white-space:pre'> c</div>", "if a:\n  b\n c"),
+        (
+            "<table><tr><th rowspan=2>Town<th colspan=2>Height<th>Open<tr><th>1871<th>1947<th>"
+            "<tr><td>York<td>3<td>5<td><img alt=Yes></table>",
+            "Town | Height | | Open\n| 1871 | 1947 |\nYork | 3 | 5 | Yes",
+        ),
+        ('<html xmlns="http://www.w3.org/1999/xhtml"><script src="a"/><body>Text', "Text"),
         ("<frameset><frame src=a></frameset>", ""),
     ],
     ids=lambda value: value[:30],

@@ -58,7 +58,8 @@ def test_a_page_in_any_script_loses_its_menus(language):
 def test_markup_tells_apart_what_reads_the_same():
     teaser = "A chef has won a second star for her village bistro, which has only twelve seats."
     inside = page(paragraphs([*ENGLISH, teaser]))
-    aside = f'</main><aside class="sidebar related"><div><a href="/">{teaser}</a></div></aside>'
+    links = f'<li><a href="/">{teaser}</a></li><li><a href="/">More news</a></li>'
+    aside = f'</main><aside class="sidebar"><ul class="related">{links}</ul></aside>'
     assert teaser in cleaned(inside)
     assert teaser not in cleaned(page(paragraphs(ENGLISH)).replace("</main>", aside))
 
@@ -68,6 +69,7 @@ def test_markup_tells_apart_what_reads_the_same():
     [
         ("<pre>if x:\n    y()\n\n}\n</pre>", "if x:\n    y()\n\n}"),
         ("<table><tr><th>Home<th>Away<tr><td>1<td>0</table>", "Home | Away\n1 | 0"),
+        ("<dl><dt>Weir<dd>A low dam.<dt>Leat<dd>3 m</dl>", "Weir\nA low dam.\nLeat\n3 m"),
         ('<script type="math/tex; mode=display">x^2</script>', "$$x^2$$"),
         ("<p>It holds 10<sup>6</sup> litres.</p>", "It holds $10^{6}$ litres."),
         ("<p>We bought fish &amp;amp; chips there.</p>", "We bought fish &amp; chips there."),
@@ -77,6 +79,10 @@ def test_code_tables_and_formulas_stay_as_they_are_shown(markup, text):
     first, second = ENGLISH
     assert cleaned(page(f"<p>{first}</p>{markup}<p>{second}</p>")) == f"{first}\n{text}\n{second}"
     assert cleaned(f"<ul><li>Step{markup}</li></ul>") == f"Step\n{text}"
+
+
+def test_a_heading_stays_with_the_text_below_it():
+    assert cleaned(page(f"<h2>Contact</h2>{paragraphs(ENGLISH)}")).startswith("Contact\nThe old")
 
 
 def test_an_error_page_is_removed_whole():

@@ -104,6 +104,29 @@ def test_extracted_text_keeps_its_reviews_answers_policies_and_rows(case):
     assert [part for part in case["must_keep"] if part not in text] == []
 
 
+def test_extracted_text_never_loses_most_of_its_paragraphs():
+    notice = (
+        "This website uses cookies to improve your experience. By continuing to browse, you agree "
+        "to our use of cookies and to our privacy policy.\n"
+    )
+    assert cleaned(BODY + notice) == BODY
+    assert notice in cleaned(f"Opening hours\nMonday to Friday, 9 to 5\n{notice}")
+
+
+def test_a_policy_keeps_the_sentences_that_read_like_a_footer():
+    text = (
+        "Privacy Policy\nWe never sell your personal data to third parties.\n"
+        "You can unsubscribe from our newsletter at any time.\n"
+        "By using this site you agree to these terms."
+    )
+    assert cleaned(text) == text
+
+
+def test_a_whole_page_keeps_the_last_rows_of_its_table():
+    table = "Star | Magnitude\nVega | 0.0\nSirius | -1.5\nHome | 1\n"
+    assert cleaned(HEADER + BODY + table + FOOTER) == BODY + table
+
+
 def test_noise_inside_prose_is_repaired():
     assert (
         cleaned(f"{FIRST}  Fish &amp; chips at the cafÃ©.") == f"{FIRST}  Fish & chips at the café."

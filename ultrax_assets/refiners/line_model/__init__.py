@@ -9,7 +9,7 @@ from pathlib import Path
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 PAGE_WEIGHTS = WEIGHTS.with_name("page_weights.safetensors")
-LINE_MODEL_EDITION = 5  # Raised whenever the same weights and text give another program.
+LINE_MODEL_EDITION = 6  # Raised whenever the same weights and text give another program.
 DEFAULT_STRICTNESS = 0.5  # From 0, which removes no line, to 1, which removes the most.
 
 

@@ -35,7 +35,8 @@ class Boxes:
     word_count: Ints
     words: Ints  # One entry for each word of the boxes' names: its hash bucket.
     linked: Ints  # One entry a line: its characters in links and buttons.
-    is_set: Mask  # One entry a line: whether it is preformatted, or a row of data.
+    is_set: Mask  # One entry a line: whether it is code, a row of data or a definition.
+    is_heading: Mask  # One entry a line.
     marks: tuple[Ints, Ints]  # One entry a line: the images, and the fields, in it or above it.
     echoes: tuple[Ints, Ints]  # One entry a line: its words that the title, the description, has.
 
@@ -90,13 +91,16 @@ def find_boxes(lines: Lines, layouts: Sequence[Layout]) -> Boxes:
     filled = np.flatnonzero(start < end)
     start, end, names = start[filled], end[filled], names.gather(filled)
     is_row = names.str.contains(r"^tr\b").to_numpy() & (end - start == 1)
-    is_set = is_row | names.str.contains(r"^pre( |$)").to_numpy()
+    is_set = is_row | names.str.contains(r"^(pre|dl)( |$)").to_numpy()
     firsts = np.flatnonzero((np.diff(start, prepend=-1) != 0) | (np.diff(end, prepend=-1) != 0))
     text, name_starts = joined_lines(names)
     word_starts, _, words = hash_words(text)
     word_count = np.diff(np.searchsorted(word_starts, name_starts[firsts]), append=len(words))
     linked = np.minimum(joined("linked")[places], lines.chars)
-    in_set = _covering(start[is_set], end[is_set], len(lines)) > 0
+    is_heading = names.str.contains(r"^h[1-6]( |$)").to_numpy() & (end - start == 1)
+    in_set, in_heading = (
+        _covering(start[own], end[own], len(lines)) > 0 for own in (is_set, is_heading)
+    )
     echoes = (
         _echoes(lines, [layout.title for layout in layouts]),
         _echoes(lines, [layout.description for layout in layouts]),
@@ -108,6 +112,7 @@ def find_boxes(lines: Lines, layouts: Sequence[Layout]) -> Boxes:
         words,
         linked,
         in_set,
+        in_heading,
         (marks("images"), marks("fields")),
         echoes,
     )
@@ -116,8 +121,13 @@ def find_boxes(lines: Lines, layouts: Sequence[Layout]) -> Boxes:
 def _echoes(lines: Lines, phrases: Sequence[str]) -> Ints:
     """For each line, how many of its words follow the same word in its page's phrase."""
     said = split_lines(phrases)
-    own, wanted = _word_pairs(lines), np.append(np.sort(_word_pairs(said)), -1)
-    return lines.words_per_line(np.flatnonzero(wanted[np.searchsorted(wanted[:-1], own)] == own))
+    is_said = np.zeros(WORD_BUCKETS, np.bool_)
+    is_said[said.words] = True
+    places = np.flatnonzero(
+        is_said[lines.words] & is_said[lines.words_before] | (lines.words_before == 0)
+    )
+    own, wanted = _word_pairs(lines)[places], np.append(np.sort(_word_pairs(said)), -1)
+    return lines.words_per_line(places[wanted[np.searchsorted(wanted[:-1], own)] == own])
 
 
 def _word_pairs(lines: Lines) -> Ints:

@@ -10,19 +10,23 @@ import numpy as np
 
 from ultrax_assets.refiners.line_model.boxes import Boxes
 from ultrax_assets.refiners.line_model.features import EDGE_LINES, edge_weights
-from ultrax_assets.refiners.line_model.guards import in_other_script, laid_out
+from ultrax_assets.refiners.line_model.guards import in_other_script, in_policy, in_table, laid_out
 from ultrax_assets.refiners.line_model.lines import Floats, Lines, Mask
 from ultrax_assets.refiners.line_model.network import MAIN, WHOLE, WORTH, probability
 from ultrax_assets.refiners.line_model.scorer import WORDING
 from ultrax_assets.refiners.line_model.stock_lines import is_stock
 
 # The networks are too sure of themselves on unseen sites. These divide their log-odds.
-TEXT_TEMPERATURE, PAGE_TEMPERATURE = 1.8, 2.0
+TEXT_TEMPERATURE, PAGE_TEMPERATURE = 2.0, 2.5
+PAGE_OFFSET = 1  # They also keep too much of a page, so this is taken off first.
+TEXT_SAY = 0.3  # On a page with markup, against 0.7.
 # The rest are log-odds. The first two let 19 of 20 removals from extracted text be right.
 FURNITURE_BELOW, PROSE_BELOW = -8.3, -10.3
 STRICTER = 12  # How far they rise from strictness 0 to 1,
 BOLDNESS = 15  # and with each unit of wholeness
 WHOLE_ABOVE = 2  # above this. Extracted text seldom reaches it.
+SURELY = 2  # So much more, and a page is surely whole.
+SPEECH_ABOVE = 3
 VETO = 2  # The further say of a sentence's wording, when that speaks for keeping it.
 
 _STEPS = 256  # Probabilities are summed as integers, so that no sum depends on the batch.
@@ -47,12 +51,23 @@ def on_text(lines: Lines, scores: Floats, strictness: float) -> Verdicts:
     lead -= np.where(lines.prose > 0, PROSE_BELOW, FURNITURE_BELOW)
     above_whole = _wholeness(lines, scores, lead < 0) - WHOLE_ABOVE
     remove = ~is_main & (lead < STRICTER * (strictness - 0.5) + BOLDNESS * above_whole.clip(0))
+    remove &= (above_whole >= SURELY) | ~_costly(lines, remove, worth)
     remove |= is_stock(lines) & (strictness > 0)
 
-    editable = ~laid_out(lines)
+    rows = in_table(lines)
+    remove &= ~_beside(lines, rows, ~remove)
+    editable = ~(laid_out(lines) | rows)
     spared = (~editable & (above_whole < 1)) | in_other_script(lines) | (lines.first == lines.last)
+    spared |= in_policy(lines) & (above_whole < 1)
     content = np.where(spared, 1, probability(worth))
     return Verdicts(content, _leaving_some(lines, remove & ~spared), editable)
+
+
+def _costly(lines: Lines, remove: Mask, worth: Floats) -> Mask:
+    """What only a page that is surely whole may lose: plain speech, or most of its paragraphs."""
+    is_prose = lines.prose > 0
+    is_most = 2 * lines.document_sum(remove & is_prose) > lines.document_sum(is_prose)
+    return (is_prose & is_most) | ((worth > SPEECH_ABOVE) & (lines.word_count >= 8))
 
 
 def _wholeness(lines: Lines, scores: Floats, is_furniture: Mask) -> Floats:
@@ -68,13 +83,20 @@ def _wholeness(lines: Lines, scores: Floats, is_furniture: Mask) -> Floats:
     return wholeness
 
 
-def on_page(lines: Lines, boxes: Boxes, scores: Floats, strictness: float) -> Verdicts:
-    tempered = probability(scores[:, MAIN] / PAGE_TEMPERATURE)
+def on_page(
+    lines: Lines, boxes: Boxes, scores: Floats, as_text: Floats, strictness: float
+) -> Verdicts:
+    """The network for text has a say too. It has seen many more kinds of document."""
+    say = np.where(in_other_script(lines), 0, TEXT_SAY)
+    log_odds = (1 - say) * scores[:, MAIN] + say * as_text[:, MAIN]
+    tempered = probability((log_odds - PAGE_OFFSET) / PAGE_TEMPERATURE)
     stays = tempered >= strictness * best_f1(lines, tempered)
-    is_set = boxes.is_set & (2 * boxes.linked < lines.chars)
+    is_text = 2 * boxes.linked < lines.chars
+    stays |= boxes.is_heading & is_text & stays[lines.neighbour(1)]
+    is_set = boxes.is_set & is_text
     is_set |= lines.matching(r"^\$\$", lines.first_byte == ord("$"))
     stays |= _beside(lines, is_set, stays)
-    return Verdicts(probability(scores[:, MAIN]), _leaving_some(lines, ~stays), ~is_set)
+    return Verdicts(probability(log_odds), _leaving_some(lines, ~stays), ~is_set)
 
 
 def _beside(lines: Lines, chosen: Mask, stays: Mask) -> Mask:

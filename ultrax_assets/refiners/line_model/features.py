@@ -3,6 +3,8 @@
 Hardly any of these needs a vocabulary, so they carry over to languages the model has not seen.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from ultrax_assets.refiners.line_model.boxes import Boxes
@@ -25,6 +27,7 @@ _STEPS = (
 )
 
 
+@lru_cache(maxsize=1)  # Both networks read a page.
 def line_features(lines: Lines) -> Floats:
     """(lines, features), each of about unit size."""
     columns = [

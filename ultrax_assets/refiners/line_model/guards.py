@@ -1,9 +1,10 @@
-"""Kinds of text that the network is not asked about, since it learned from web pages alone."""
+"""Kinds of text about which the network's scores say little."""
 
 import numpy as np
 
 from ultrax_assets.refiners.line_model.lines import Lines, Mask
 
+_POLICY = r"(?i)\b(policy|privacy (notice|statement)|terms (of|and|&)|disclaimer)\b"
 _FENCE = r"^(```|~~~)"
 _MARKDOWN = r"^(#{1,6} |\|.*\|$|\$\$|={3,}$|-{3,}$)"
 _OPENING = (
@@ -17,14 +18,14 @@ _STATEMENT = (
 
 
 def laid_out(lines: Lines) -> Mask:
-    """The lines of source code, of Markdown and of tables."""
+    """The lines of source code and of Markdown."""
     marked = np.isin(lines.first_byte, list(b"`~#|$=-"))
     fences = lines.matching(_FENCE, marked)
     fenced = fences | (lines.sum_over(fences, lines.first, np.arange(len(lines))) % 2 == 1)
     structure = lines.matching(_MARKDOWN, marked)
     is_heading = structure & (lines.first_byte == ord("#"))
     is_markdown = lines.document_sum(is_heading | fences) >= 2
-    found: Mask = fenced | structure | is_markdown | _in_table(lines) | _is_code(lines)
+    found: Mask = fenced | structure | is_markdown | _is_code(lines)
     return found
 
 
@@ -35,7 +36,15 @@ def in_other_script(lines: Lines) -> Mask:
     return foreign | (other_script >= 15)
 
 
-def _in_table(lines: Lines) -> Mask:
+def in_policy(lines: Lines) -> Mask:
+    """The sentences under the title of a policy, which read like a site's own notices."""
+    title = lines.matching(_POLICY, (np.arange(len(lines)) - lines.first < 3) & (lines.chars < 60))
+    is_sentence = (lines.word_count >= 6) & (lines.last_byte == ord("."))
+    found: Mask = (lines.document_sum(title) > 0) & is_sentence
+    return found
+
+
+def in_table(lines: Lines) -> Mask:
     """Among three lines in a row with the same number of cells."""
     here, above, below = (lines.neighbour(offset) for offset in (0, -1, 1))
     parted = lines.matching(r"[^\s•*-]( \| |\t+)\S", as_written=True)

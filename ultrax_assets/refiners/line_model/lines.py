@@ -74,7 +74,7 @@ class Keywords(NamedTuple):
         return np.bincount(self.line, values, len(self.per_line)) / (self.per_line + 0.5)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lines:
     """The lines of a batch that are not blank, in order. Arrays have one entry a line."""
 

@@ -84,7 +84,8 @@ class LineModel(NamedTuple):
             for places in _grouped(texts, list(stored)):
                 lines = split_lines(own := [texts[place] for place in places])
                 boxes = find_boxes(lines, [decode_layout(stored[place]) for place in places])
-                verdicts = on_page(lines, boxes, self.page.log_odds(lines, boxes), strictness)
+                scores = self.page.log_odds(lines, boxes), self.text.log_odds(lines)
+                verdicts = on_page(lines, boxes, *scores, strictness)
                 yield _Batch(places, own, lines, verdicts, True)
 
 

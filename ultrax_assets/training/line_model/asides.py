@@ -7,6 +7,7 @@ is one in data/judged.tsv, and otherwise the page's markup, where that is plain.
 import re
 from collections.abc import Mapping
 from functools import cache
+from hashlib import sha256
 
 import polars as pl
 
@@ -24,10 +25,14 @@ _MOST_OF_PAGE = 0.5  # Such an element is named for the page's state, as in "has
 @cache
 def _judgements() -> dict[str, list[str]]:
     rows = pl.read_csv(DATA / "judged.tsv", separator="\t", infer_schema=False).fill_null("").rows()
-    return {id: columns for id, *columns in rows}
+    return {key: columns for key, *columns in rows}
 
 
-def judged_lines(id: str) -> list[set[int]]:
+def _key(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def judged_lines(text: str) -> list[set[int]]:
     """The numbers, from 1, of a document's furniture and of its unknown lines. Others are text."""
     return [
         {
@@ -35,12 +40,12 @@ def judged_lines(id: str) -> list[set[int]]:
             for first, _, last in (own.partition("-") for own in ranges.split())
             for number in range(int(first), int(last or first) + 1)
         }
-        for ranges in _judgements().get(id, ["", ""])
+        for ranges in _judgements().get(_key(text), ["", ""])
     ]
 
 
-def judged(id: str, text: str) -> Verdicts:
-    page = marked_page(text, *judged_lines(id)) if id in _judgements() else []
+def judged(text: str) -> Verdicts:
+    page = marked_page(text, *judged_lines(text)) if _key(text) in _judgements() else []
     return {line.text: line.keep for line in page if line.weight}
 
 

@@ -26,6 +26,9 @@ def page_variations(page: Page, layout: Layout, random: Random) -> Iterator[Exam
     drawn = [_thinned(page, layout, random) if random.random() < 0.6 else page]
     if random.random() < 0.5:
         drawn.append(_small(page, random))
+    if random.random() < 0.12:  # A manual or a plain article has nothing else.
+        bare = [line if line.keep else GAP for line in page]
+        yield Example(bare, True, _plain(layout, random))
     for new in drawn:
         if random.random() < 0.08:
             script = random.choice([_as_cyrillic, _as_chinese])
@@ -64,6 +67,9 @@ def _plain(layout: Layout, random: Random) -> Layout:
         names = [name.partition(" ")[0] for name in names]
     if draw > 0.4:
         names = [_MODERN.sub("div", name) for name in names]
+    if random.random() < 0.4:
+        other = random.choice(["dd", "td", "div", "font", "blockquote"])
+        names = [re.sub(r"^p\b", other, name) for name in names]
     about = {"title": "", "description": ""} if random.random() < 0.7 else {}
     return msgspec.structs.replace(layout, names=names, **about)
 

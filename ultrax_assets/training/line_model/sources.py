@@ -86,7 +86,7 @@ def _examples(sets: Mapping[str, list[Row]]) -> tuple[list[Example], list[Exampl
     for row in sets[PAIRS]:
         text, stored = visible_text(markup[row["id"]])
         layout, extracted = decode_layout(stored), row["extracted"] or ""
-        verdicts = by_markup(text, layout) | judged(row["id"], extracted)
+        verdicts = by_markup(text, layout) | judged(extracted)
         raw, cut, visible = (
             with_asides(label_page(own, row["clean"], row["title"] or ""), verdicts)
             for own in (row["raw"], extracted, text)
@@ -96,8 +96,8 @@ def _examples(sets: Mapping[str, list[Row]]) -> tuple[list[Example], list[Exampl
     for row in sets[SNIPPETS]:
         texts.append(Example(snippet_page(row["text"], row["must_keep"], row["must_drop"]), True))
     for row in sets[CRAWLED]:  # Its furniture is not rare, so it needs no more weight.
-        page = marked_page(row["text"], *judged_lines(row["id"]))
+        page = marked_page(row["text"], *judged_lines(row["text"]))
         texts.append(Example([line._replace(weight=min(line.weight, 1)) for line in page]))
     for row in chain.from_iterable(sets[name] for name in EXTRACTED):
-        texts.append(Example(marked_page(row["text"], *judged_lines(row["id"]))))
+        texts.append(Example(marked_page(row["text"], *judged_lines(row["text"]))))
     return texts, pages
