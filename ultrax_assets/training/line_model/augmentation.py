@@ -13,7 +13,6 @@ from ultrax_assets.training.line_model.labels import Example, LabelledLine, Page
 from ultrax_assets.training.line_model.surroundings import comments, entries, teasers
 from ultrax_assets.training.line_model.written import written_furniture
 
-MAX_EXTRACTED_LINES = 200
 _PHRASE_FORMS = ("{}", "{}", "{}", "{}.", "{}?", '"{}."', "“{}?”", "„{}!“", "« {}. »", "— {}.")
 
 
