@@ -101,9 +101,10 @@ def test_evaluate_tells_a_poor_mixture_from_a_good_one(mill):
 
 def test_on_outside_text_the_mixture_that_is_like_it_wins(mill, tmp_path):
     assert "does not exist" in mill("evaluate", "--on", tmp_path / "none.jsonl", status=2).err
-    texts = [text for (text,) in mill.rows("SELECT text FROM corpus WHERE c1 = 1 ORDER BY doc_id")]
+    near, far = (f"starts_with(source_id, '{topic}')" for topic in ("programming", "cooking"))
+    texts = [text for (text,) in mill.rows(f"SELECT text FROM corpus WHERE {near} ORDER BY doc_id")]
     write_rows(file := tmp_path / "outside.jsonl", [text[40:] for text in texts])
-    mixtures = ("near.where=c1 = 1", "far.where=c1 = 2", "near.keep_top=1", "far.keep_top=1")
+    mixtures = (f"near.where={near}", f"far.where={far}", "near.keep_top=1", "far.keep_top=1")
     settings = (*TINY, *(f"mixtures.{setting}" for setting in mixtures))
     out = mill("evaluate", "near", "far", "--on", file, *(f"--set={s}" for s in settings)).out
     assert f"Loss on {file}" in out and "Overall, near beats far" in out

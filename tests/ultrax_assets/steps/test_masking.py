@@ -14,7 +14,7 @@ def no_rules(texts):
     return ["\\n".join(l for l in text.split("\\n") if "-----" not in l) for text in texts]
 
 def quotes(texts):
-    raise ValueError(texts[0][:40])
+    raise ValueError(texts[0][texts[0].index("The token") :][:40])
 """
 
 
