@@ -247,7 +247,7 @@ def speed(options: argparse.Namespace) -> None:
     for name, best in zip(clocks, times := list(map(min, *turns)), strict=True):
         print(f"  {name:<28}{len(rows) / best:,.0f}/s  {times[0] / best:.1f} x {PEERS[0]}")
 
-    for copies in (1, 5):  # The difference leaves out what any run costs.
+    for copies in (1, 3):  # The difference leaves out what any run costs.
         shutil.rmtree(folder / "store", ignore_errors=True)
         write_warc(folder / "drops" / "a.warc", pages(options.data) * copies)
         run = [

@@ -34,7 +34,7 @@ from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
 
-READING_EDITION = 2
+READING_EDITION = 3
 SHARD_CHARACTERS = 16 << 20
 TEXT_FILES_A_GROUP = 512
 

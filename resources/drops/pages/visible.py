@@ -4,9 +4,9 @@ A block is a line, and so is a table's row, with " | " between its cells. White 
 except in `<pre>`. This loop runs for every node of every page, so it is written for speed.
 """
 
+import operator
 import re
-from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, dropwhile
 from typing import NamedTuple
 
 import msgspec
@@ -15,13 +15,18 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from resources.drops.pages.elements import (
     BLOCK,
     BREAK,
+    ENDING_TAGS,
     INLINE,
-    KINDS,
+    ITEM,
     LINK,
+    LIST,
     PRE,
     ROW,
+    SECTION,
     UNSEEN,
+    UNSEEN_TAGS,
     described,
+    item_numbers,
 )
 from resources.drops.pages.formulas import write_formulas
 from resources.drops.pages.layout import Layout
@@ -32,6 +37,7 @@ ABOUT_CHARS = 300
 
 _SPANNING = "[colspan], [rowspan]"
 _FIELDS = {"input", "select", "textarea"}
+_NEW_WORD = re.compile(r"[a-z](?:[A-Z][a-z]|[$€£]\d)|\d(?:[A-Z][a-z]|[$€£]\d)")
 _SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe)\b([^<>]*)/>")
 # The tags that nest: not those that have no end, nor those that the next one ends.
 _NESTING = re.compile(
@@ -69,93 +75,111 @@ def visible_text(html: str) -> Visible:
 def _walk(tree: LexborHTMLParser, body: LexborNode) -> tuple[list[str], Layout]:
     lines: list[str] = []
     layout = Layout()
+    names, starts, ends = layout.names, layout.starts, layout.ends
     parts: list[str] = []  # Of the line that is being written. The first is never blank.
+    number = ""  # Of the list item that this line will begin.
     linked = 0  # Characters of those parts.
     texts = 0  # Text nodes so far that are not blank.
-    link_end = -1  # Their number when the last link ended.
+    link_end = span_end = abutting = -1  # Their number when a link or span last ended, or two met.
     in_link = False
     in_pre = in_row = False  # Inside either, no element ends the line.
 
     def end_line() -> None:
-        nonlocal linked
+        nonlocal linked, number
         if in_pre:
-            code = "".join(parts).replace("\xa0", " ").rstrip()
-            own = [line.rstrip() for line in re.split(r"\r\n?|\n", code)]
-            own = own[next((n for n, line in enumerate(own) if line), len(own)) :]
+            own = _code_lines("".join(parts))
             lines.extend(own)
             layout.linked.extend([0] * len(own))
         else:
-            lines.append(" ".join("".join(parts).split()))
-            layout.linked.append(linked)
+            lines.append(number + " ".join("".join(parts).split()))
+            layout.linked.append(linked and linked + len(number))
         parts.clear()
-        linked = 0
+        linked, number = 0, ""
 
-    stack: list[tuple[Iterator[LexborNode], str, int, int, int, bool]] = []
-    children: Iterator[LexborNode] = iter([body])
+    stack: list[tuple[LexborNode, str, int, int, int, bool]] = []
+    numbers: dict[int, str] = {}  # Of list items that are still to come.
+    node: LexborNode | None = body
     while True:
-        for node in children:
-            tag = node.tag or ""
-            if tag == "-text":
-                text = node.text_content or ""
-                if text and not text.isspace():
-                    texts += 1
-                    parts.append(text)
-                    if in_link:
-                        linked += len(" ".join(text.split()))
-                elif parts or in_pre:
-                    parts.append(text)
-                continue
-            kind = KINDS.get(tag, INLINE)
-            if kind == UNSEEN:
-                if tag == "img":
-                    layout.images.append(len(lines))
-                    if in_row and (parent := node.parent) and not parent.text(strip=True):
-                        parts.append(f" {node.attributes.get('alt') or ''} ")  # Such as a tick.
-                elif tag in _FIELDS:
-                    layout.fields.append(len(lines))
-                continue
-            if kind < BREAK and node.first_child is None:
-                continue
-            name, kind = described(node, tag, kind)
-            if kind == UNSEEN:
-                continue
-            if tag == "code" and not (parts or in_pre or in_row) and node.css_first("br"):
-                kind = PRE
-            if kind >= BREAK:
-                if in_pre or in_row:
-                    if in_row:
-                        parts.append(cell_start(node) if tag in ("td", "th") else " ")
-                    elif kind == BREAK or (parts and not parts[-1].endswith("\n")):
-                        parts.append("\n")
-                    kind = INLINE
-                else:
-                    if parts:
-                        end_line()
-                    in_pre, in_row = kind == PRE, kind == ROW and is_data(node)
-                    if tag in ("thead", "tbody") and node.css_first(_SPANNING):
-                        fill_spans(tree, node)
-            elif kind == LINK:
-                if in_pre and tag == "button":  # It copies the code.
-                    continue
-                if parts and not in_pre and (tag == "button" or texts == link_end):
-                    parts.append(" " * parts[-1][-1:].isalnum())  # Only styles keep them apart.
-            stack.append((children, name, kind, len(lines), texts, in_link))
-            children, in_link = node.iter(include_text=True), in_link or kind == LINK
-            break
-        else:
-            if not stack:
-                return lines, layout
-            children, name, kind, start, texts_before, in_link = stack.pop()
+        if node is None:
+            node, name, kind, start, texts_before, in_link = stack.pop()
             if kind >= BLOCK:
                 if parts:
                     end_line()
                 in_pre = in_row = False
-            elif kind == LINK and texts > texts_before:
-                link_end = texts
             if texts > texts_before and not in_pre:
-                layout.names.append(name)
-                layout.starts.append(start)
-                layout.ends.append(len(lines) + bool(parts))
+                names.append(name)
+                starts.append(start)
+                ends.append(len(lines) + 1 if parts else len(lines))
+                span_end = texts
+                if kind == LINK:
+                    link_end = texts
+            elif kind == ITEM:
+                number = ""
+            if not stack:
+                return lines, layout
+        elif (text := node.text_content) is not None:
+            if text.isspace() or not text:
+                if parts or in_pre:
+                    parts.append(text)
+            else:
+                if texts == abutting and _NEW_WORD.match(
+                    parts[-1][-1:] + text[:2] if parts else ""
+                ):
+                    parts.append(" ")
+                texts += 1
+                parts.append(text)
+                if in_link:
+                    linked += len(" ".join(text.split()))
+        elif (tag := node.tag or "") in UNSEEN_TAGS:
+            if tag == "img":
+                layout.images.append(len(lines))
+                if in_row and (parent := node.parent) and not parent.text(strip=True):
+                    parts.append(f" {node.attributes.get('alt') or ''} ")  # Such as a tick.
+            elif tag in _FIELDS:
+                layout.fields.append(len(lines))
+        elif (child := node.first_child) is not None or tag in ENDING_TAGS:
+            name, kind = described(node, tag)
+            if kind == INLINE:
+                if parts:
+                    if texts == span_end and name != tag:
+                        abutting = texts
+                elif tag == "code" and not (in_pre or in_row) and node.css_first("br"):
+                    kind, in_pre = PRE, True
+            elif kind == LINK:
+                if in_pre and tag == "button":  # It copies the code.
+                    kind = UNSEEN
+                elif parts and not in_pre and (tag == "button" or texts == link_end):
+                    parts.append(" " * parts[-1][-1:].isalnum())  # Only styles keep them apart.
+            elif kind == UNSEEN:
+                pass
+            elif in_row:
+                parts.append(cell_start(node) if tag in ("td", "th") else " ")
+                kind = INLINE
+            elif in_pre:
+                if kind == BREAK or (parts and not parts[-1].endswith("\n")):
+                    parts.append("\n")
+                kind = INLINE
+            else:
+                if parts:
+                    end_line()
+                if kind > BLOCK:
+                    if kind == ITEM:
+                        number = numbers.pop(node.mem_id, number) if numbers else number
+                    elif kind == LIST and name == tag:
+                        numbers |= item_numbers(node)
+                    elif kind == SECTION and node.css_first(_SPANNING):
+                        fill_spans(tree, node)
+                    in_pre, in_row = kind == PRE, kind == ROW and is_data(node)
+            if kind != UNSEEN:
+                stack.append((node, name, kind, len(lines), texts, in_link))
+                node, in_link = child, in_link or kind == LINK
+                continue
+        node = node.next
+
+
+def _code_lines(code: str) -> list[str]:
+    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", code.replace("\xa0", " ").rstrip())]
+    return list(dropwhile(operator.not_, lines))
 
 
 def _about(tree: LexborHTMLParser) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resources.drops.pages.layout import decode_layout
+from resources.drops.pages.tables import MAX_FILLED
 from resources.drops.pages.visible import TooDeep, visible_text
 
 CODE = "def f(x):\n    if x:\n\n        return 1\n    return 2"
@@ -20,7 +21,12 @@ LONG = "The mill grinds rye. " * 30
         ("<a>Home</a><a>News</a><p><a>Rye</a>'s <a>un</a>ground", "Home News\nRye's unground"),
         ("<ruby>漢<rp>(</rp><rt>kan</rt><rp>)</rp></ruby>字", "漢字"),
         (f"<ul><li>Step<pre>{CODE}\n</pre>Done</li></ul>", f"Step\n{CODE}\nDone"),
-        (f"<ol><li><p>Step</p><pre><code>\n{CODE}</code></pre></ol>", f"Step\n{CODE}"),
+        (f"<ol><li><p>Step</p><pre><code>\n{CODE}</code></pre></ol>", f"1. Step\n{CODE}"),
+        (f"<ol start=3><li><pre>{CODE}</pre><li><li>Run</ol>End", f"{CODE}\n5. Run\nEnd"),
+        ("<ol><li>Mix<ol><li>Rye</ol><li>Bake</ol>", "1. Mix\n1. Rye\n2. Bake"),
+        ("<ol class=crumbs><li>Home</ol><ol type=a><li>Yes</ol>", "Home\nYes"),
+        ("<b>Rye</b><i class=note>Stone ground</i><i class=cost>$4</i>", "Rye Stone ground $4"),
+        ("<i class=cap>T</i><i class=rest>he</i> Java<i class=hit>Script</i>", "The JavaScript"),
         ("<pre><button>Copy</button><div>if a:</div><div>  <b>b</b></div></pre>", "if a:\n  b"),
         ("<pre>  a<br><br>  b&#13;c</pre>", "  a\n\n  b\nc"),
         (
@@ -75,6 +81,13 @@ def test_the_layout_gives_each_elements_lines_and_each_lines_links():
     ]
     assert (layout.linked, layout.images, layout.fields) == ([4, 0, 0], [2], [2])
     assert (layout.title, layout.description) == ("Tides", "Twice a day")
+
+
+def test_spans_fill_no_more_cells_than_the_limit():
+    rows = "<tr><td colspan=50>a<td>b" * (MAX_FILLED // 40)
+    text = visible_text(f"<table>{rows}</table>").text
+    assert text.count("a") == text.count("b") == MAX_FILLED // 40
+    assert 0.9 * MAX_FILLED < text.count("|") <= MAX_FILLED + text.count("b")
 
 
 def test_unclosed_tags_are_read_up_to_a_stated_depth():

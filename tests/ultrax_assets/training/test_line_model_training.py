@@ -6,6 +6,7 @@ import pytest
 from resources.drops.pages.layout import decode_layout
 from resources.drops.pages.visible import visible_text
 from ultrax_assets.refiners.line_model.boxes import find_boxes
+from ultrax_assets.refiners.line_model.features import line_features
 from ultrax_assets.refiners.line_model.lines import split_lines
 from ultrax_assets.refiners.line_model.model import LineModel, shipped_model
 from ultrax_assets.refiners.line_model.network import MAIN
@@ -110,8 +111,8 @@ def test_a_network_for_pages_learns_what_only_the_markup_shows():
     start = untrained(np.arange(1), common_names(examples))
     scorer = train(examples, start, np.zeros((1, 4), np.float32), epochs=4)
     lines = split_lines([page_text(unseen.page)])
-    scores = scorer.log_odds(lines, find_boxes(lines, [unseen.layout]))[:, MAIN]
-    assert list(scores > 0) == [line.keep for line in unseen.page]
+    _, scores = scorer.stages(lines, line_features(lines), find_boxes(lines, [unseen.layout]))
+    assert list(scores[:, MAIN] > 0) == [line.keep for line in unseen.page]
 
 
 def test_snippets_label_the_lines_between_them_and_leave_the_rest_unknown():

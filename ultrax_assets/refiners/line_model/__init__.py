@@ -1,7 +1,7 @@
 """The built-in refiner: two small networks that score lines, for text and for HTML pages.
 
 `lines` and `boxes` → `features` → `network` and `wording`, run by a `scorer` → `choices`, with
-`guards` and `stock_lines` → removals, `repairs` and `dead_ends`, joined by `model`.
+`guards`, `stock_lines` and `repeats` → removals, `repairs` and `dead_ends`, joined by `model`.
 `training.line_model` makes the weights.
 """
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 PAGE_WEIGHTS = WEIGHTS.with_name("page_weights.safetensors")
-LINE_MODEL_EDITION = 6  # Raised whenever the same weights and text give another program.
+LINE_MODEL_EDITION = 7  # Raised whenever the same weights and text give another program.
 DEFAULT_STRICTNESS = 0.5  # From 0, which removes no line, to 1, which removes the most.
 
 

@@ -87,53 +87,43 @@ def find_boxes(lines: Lines, layouts: Sequence[Layout]) -> Boxes:
 
     start, end = found("starts"), found("ends")
     names = pl.Series(list(chain.from_iterable(own.names for own in layouts)), dtype=pl.String)
-
-    filled = np.flatnonzero(start < end)
-    start, end, names = start[filled], end[filled], names.gather(filled)
-    is_row = names.str.contains(r"^tr\b").to_numpy() & (end - start == 1)
-    is_set = is_row | names.str.contains(r"^(pre|dl)( |$)").to_numpy()
-    firsts = np.flatnonzero((np.diff(start, prepend=-1) != 0) | (np.diff(end, prepend=-1) != 0))
     text, name_starts = joined_lines(names)
     word_starts, _, words = hash_words(text)
-    word_count = np.diff(np.searchsorted(word_starts, name_starts[firsts]), append=len(words))
-    linked = np.minimum(joined("linked")[places], lines.chars)
-    is_heading = names.str.contains(r"^h[1-6]( |$)").to_numpy() & (end - start == 1)
-    in_set, in_heading = (
-        _covering(start[own], end[own], len(lines)) > 0 for own in (is_set, is_heading)
-    )
-    echoes = (
-        _echoes(lines, [layout.title for layout in layouts]),
-        _echoes(lines, [layout.description for layout in layouts]),
-    )
+    first_word = np.searchsorted(word_starts, name_starts)
+    own_count, filled = np.diff(first_word, append=len(words)), start < end
+    tags, words = words[first_word[filled]], words[np.repeat(filled, own_count)]
+    start, end = start[filled], end[filled]
+    firsts = np.flatnonzero((np.diff(start, prepend=-1) != 0) | (np.diff(end, prepend=-1) != 0))
+
+    def within(chosen: Mask) -> Mask:
+        return _covering(start[chosen], end[chosen], len(lines)) > 0
+
+    row, heading, code, definitions = hash_words(b"tr h1 pre dl\n")[2]  # All digits are alike.
     return Boxes(
-        start[firsts],
-        end[firsts],
-        word_count,
-        words,
-        linked,
-        in_set,
-        in_heading,
-        (marks("images"), marks("fields")),
-        echoes,
+        start=start[firsts],
+        end=end[firsts],
+        word_count=np.add.reduceat(own_count[filled], firsts),
+        words=words,
+        linked=np.minimum(joined("linked")[places], lines.chars),
+        is_set=within((tags == row) & (end - start == 1) | (tags == code) | (tags == definitions)),
+        is_heading=within((tags == heading) & (end - start == 1)),
+        marks=(marks("images"), marks("fields")),
+        echoes=_echoes(lines, layouts),
     )
 
 
-def _echoes(lines: Lines, phrases: Sequence[str]) -> Ints:
-    """For each line, how many of its words follow the same word in its page's phrase."""
-    said = split_lines(phrases)
+def _echoes(lines: Lines, layouts: Sequence[Layout]) -> tuple[Ints, Ints]:
+    """For each line, how many of its words follow the same word in the title, the description."""
+    said = split_lines([phrase for own in layouts for phrase in (own.title, own.description)])
+    said_in = np.repeat(said.document, said.word_count)
     is_said = np.zeros(WORD_BUCKETS, np.bool_)
-    is_said[said.words] = True
-    places = np.flatnonzero(
-        is_said[lines.words] & is_said[lines.words_before] | (lines.words_before == 0)
-    )
-    own, wanted = _word_pairs(lines)[places], np.append(np.sort(_word_pairs(said)), -1)
-    return lines.words_per_line(places[wanted[np.searchsorted(wanted[:-1], own)] == own])
-
-
-def _word_pairs(lines: Lines) -> Ints:
-    """For each word, a number for its document, itself and the word before it on its line."""
-    document = np.repeat(lines.document, lines.word_count)
-    return (document * WORD_BUCKETS + lines.words_before) * WORD_BUCKETS + lines.words
+    is_said[said.word_pairs % WORD_BUCKETS] = True
+    places = np.flatnonzero(is_said[lines.word_pairs % WORD_BUCKETS])
+    page = lines.document[np.searchsorted(lines.word_starts, places, "right") - 1]
+    wanted = said_in + 2 * len(layouts) * said.word_pairs
+    own = 2 * page + 2 * len(layouts) * lines.word_pairs[places]
+    title, description = (lines.words_per_line(places[np.isin(own + n, wanted)]) for n in (0, 1))
+    return title, description
 
 
 def _covering(start: Ints, end: Ints, lines: int) -> Ints:

@@ -13,7 +13,7 @@ from ultrax_assets.refiners.line_model.features import EDGE_LINES, edge_weights
 from ultrax_assets.refiners.line_model.guards import in_other_script, in_policy, in_table, laid_out
 from ultrax_assets.refiners.line_model.lines import Floats, Lines, Mask
 from ultrax_assets.refiners.line_model.network import MAIN, WHOLE, WORTH, probability
-from ultrax_assets.refiners.line_model.scorer import WORDING
+from ultrax_assets.refiners.line_model.repeats import repeats
 from ultrax_assets.refiners.line_model.stock_lines import is_stock
 
 # The networks are too sure of themselves on unseen sites. These divide their log-odds.
@@ -25,7 +25,8 @@ FURNITURE_BELOW, PROSE_BELOW = -8.3, -10.3
 STRICTER = 12  # How far they rise from strictness 0 to 1,
 BOLDNESS = 15  # and with each unit of wholeness
 WHOLE_ABOVE = 2  # above this. Extracted text seldom reaches it.
-SURELY = 2  # So much more, and a page is surely whole.
+SURELY = 3.5  # So much more, and a page is surely whole.
+AMID = 10  # How much less sure it has to be of a line between two that go.
 SPEECH_ABOVE = 3
 VETO = 2  # The further say of a sentence's wording, when that speaks for keeping it.
 
@@ -41,33 +42,51 @@ class Verdicts(NamedTuple):
     editable: Mask  # It may be repaired, and its document may be found worthless.
 
 
-def on_text(lines: Lines, scores: Floats, strictness: float) -> Verdicts:
-    """A line goes if it is not main text and, unless the page is whole, is surely furniture."""
-    main = probability(scores[:, MAIN] / TEXT_TEMPERATURE)
-    is_main = main >= strictness * best_f1(lines, main)
-    worth = scores[:, WORTH] + scores[:, WORDING]
-    objection = VETO * np.maximum(scores[:, WORDING], 0) * (lines.word_count >= 4)
-    lead = scores[:, MAIN] + worth + objection
-    lead -= np.where(lines.prose > 0, PROSE_BELOW, FURNITURE_BELOW)
-    above_whole = _wholeness(lines, scores, lead < 0) - WHOLE_ABOVE
-    remove = ~is_main & (lead < STRICTER * (strictness - 0.5) + BOLDNESS * above_whole.clip(0))
-    remove &= (above_whole >= SURELY) | ~_costly(lines, remove, worth)
+def on_text(lines: Lines, scores: Floats, wording: Floats, strictness: float) -> Verdicts:
+    """The scores say what goes, and the guards have the last word."""
+    worth = scores[:, WORTH] + wording
+    remove, above_whole = _by_scores(lines, scores, wording, strictness)
     remove |= is_stock(lines) & (strictness > 0)
 
     rows = in_table(lines)
-    remove &= ~_beside(lines, rows, ~remove)
     editable = ~(laid_out(lines) | rows)
-    spared = (~editable & (above_whole < 1)) | in_other_script(lines) | (lines.first == lines.last)
-    spared |= in_policy(lines) & (above_whole < 1)
-    content = np.where(spared, 1, probability(worth))
-    return Verdicts(content, _leaving_some(lines, remove & ~spared), editable)
+    spared = in_other_script(lines) | (lines.first == lines.last)
+    spared |= (~editable | in_policy(lines)) & (above_whole < 1)
+    remove &= ~spared & ~_beside(lines, rows, ~remove)
+
+    copies = repeats(
+        lines, editable & ~spared & ~remove & (strictness > 0), remove, scores[:, MAIN] > 0
+    )
+    remove |= copies & ((above_whole >= SURELY) | ~_is_most_prose(lines, remove | copies))
+    return Verdicts(np.where(spared, 1, probability(worth)), _leaving_some(lines, remove), editable)
 
 
-def _costly(lines: Lines, remove: Mask, worth: Floats) -> Mask:
-    """What only a page that is surely whole may lose: plain speech, or most of its paragraphs."""
+def _by_scores(
+    lines: Lines, scores: Floats, wording: Floats, strictness: float
+) -> tuple[Mask, Floats]:
+    """A line goes if it is not main text and, unless the page is whole, is surely furniture.
+
+    Also gives by how much the wholeness of each line's document is above `WHOLE_ABOVE`.
+    """
+    main = probability(scores[:, MAIN] / TEXT_TEMPERATURE)
+    is_main = main >= strictness * best_f1(lines, main)
+    worth = scores[:, WORTH] + wording
+    objection = VETO * np.maximum(wording, 0) * (lines.word_count >= 4)
+    lead = scores[:, MAIN] + worth + objection
+    lead -= np.where(lines.prose > 0, PROSE_BELOW, FURNITURE_BELOW)
+    above_whole = _wholeness(lines, scores, lead < 0) - WHOLE_ABOVE
+    lead -= STRICTER * (strictness - 0.5) + BOLDNESS * above_whole.clip(0)
+    remove = ~is_main & (lead < 0)
+    remove |= ~is_main & (lead < AMID) & remove[lines.neighbour(-1)] & remove[lines.neighbour(1)]
+    # Only a page that is surely whole may lose plain speech, or most of its paragraphs.
+    costly = (worth > SPEECH_ABOVE) & (lines.word_count >= 8)
+    costly |= (lines.prose > 0) & _is_most_prose(lines, remove)
+    return remove & ((above_whole >= SURELY) | ~costly), above_whole
+
+
+def _is_most_prose(lines: Lines, chosen: Mask) -> Mask:
     is_prose = lines.prose > 0
-    is_most = 2 * lines.document_sum(remove & is_prose) > lines.document_sum(is_prose)
-    return (is_prose & is_most) | ((worth > SPEECH_ABOVE) & (lines.word_count >= 8))
+    return 2 * lines.document_sum(chosen & is_prose) > lines.document_sum(is_prose)
 
 
 def _wholeness(lines: Lines, scores: Floats, is_furniture: Mask) -> Floats:
@@ -96,13 +115,13 @@ def on_page(
     is_set = boxes.is_set & is_text
     is_set |= lines.matching(r"^\$\$", lines.first_byte == ord("$"))
     stays |= _beside(lines, is_set, stays)
+    stays &= ~repeats(lines, stays & ~is_set & (strictness > 0), ~stays, stays)
     return Verdicts(probability(log_odds), _leaving_some(lines, ~stays), ~is_set)
 
 
 def _beside(lines: Lines, chosen: Mask, stays: Mask) -> Mask:
     """Each run of chosen lines that holds or touches one that stays: code and tables stay whole."""
-    above, below = lines.neighbour(-1), lines.neighbour(1)
-    run = np.cumsum(~(chosen & chosen[above]) | (lines.first == np.arange(len(lines))))
+    run, above, below = lines.runs(chosen), lines.neighbour(-1), lines.neighbour(1)
     found: Mask = chosen & (np.bincount(run, stays | stays[above] | stays[below])[run] > 0)
     return found
 

@@ -3,8 +3,6 @@
 Hardly any of these needs a vocabulary, so they carry over to languages the model has not seen.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from ultrax_assets.refiners.line_model.boxes import Boxes
@@ -22,12 +20,9 @@ _FOOTER = (
     r"|powered by|impressum|datenschutz|mentions légales|aviso legal)"
 )
 _SCATTER = 648_055  # Spreads small numbers over the hash buckets.
-_STEPS = (
-    64  # Probabilities are summed as integers, so that no sum depends on the rest of the batch.
-)
+_STEPS = 64  # Probabilities are summed as integers, so that no sum depends on the batch.
 
 
-@lru_cache(maxsize=1)  # Both networks read a page.
 def line_features(lines: Lines) -> Floats:
     """(lines, features), each of about unit size."""
     columns = [

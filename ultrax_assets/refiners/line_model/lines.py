@@ -57,7 +57,7 @@ _FOLD = bytes(
     for char in map(chr, range(256))
 )  # fmt: skip
 _SPACE = r"[\s\x00-\x1f\u200b\ufeff]"
-_LIST_MARKS = rf"^(?:{_SPACE}|[•◦▪‣⁃●○■]|(?:[-*+–·]|[0-9]{{1,3}}[.)])(?:{_SPACE}|$))+"  # noqa: RUF001
+MARGIN = rf"^(?:{_SPACE}|[•◦▪‣⁃●○■]|(?:[-*+–·]|[0-9]{{1,3}}[.)])(?:{_SPACE}|$))+"  # noqa: RUF001
 _FIRST_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -129,17 +129,22 @@ class Lines:
             found[among] = text.filter(among).str.contains(pattern).to_numpy()
         return found
 
+    def runs(self, chosen: Mask) -> Ints:
+        """For each line, a number that it shares only with the rest of its run of chosen lines."""
+        goes_on = chosen & chosen[self.neighbour(-1)] & (self.first < np.arange(len(self)))
+        return np.cumsum(~goes_on)
+
     @cached_property
     def word_starts(self) -> Ints:
         """The index in `words` of each line's first word."""
         return np.cumsum(self.word_count) - self.word_count
 
     @cached_property
-    def words_before(self) -> Ints:
-        """One entry a word: the word before it on its line, or 0."""
+    def word_pairs(self) -> Ints:
+        """One entry a word: a hash, below 2^36, of it and of the word before it on its line."""
         before = np.roll(self.words, 1)
         before[self.word_starts[self.word_count > 0]] = 0
-        return before
+        return before * 40_503 + self.words * 7
 
     def words_per_line(self, places: Ints) -> Ints:
         """How many of the words with these sorted indices each line has."""
@@ -175,7 +180,7 @@ def split_lines(texts: Sequence[str]) -> Lines:
     by_document = pl.Series(encoded, dtype=pl.Binary).cast(pl.String).str.split("\n")
     line_totals = by_document.list.len().to_numpy().astype(np.int64)
     text = by_document.explode()
-    plain = text.str.replace(_LIST_MARKS, "").str.replace(f"{_SPACE}+$", "")
+    plain = text.str.replace(MARGIN, "").str.replace(f"{_SPACE}+$", "")
     plain = plain.str.replace_all(f"{_SPACE}{{2,}}|[{_SPACE}&&[^ ]]", " ")
     sizes = plain.str.len_bytes().to_numpy().astype(np.int64)
     filled = np.flatnonzero(sizes)

@@ -15,6 +15,7 @@ from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS, WEIGHTS, weigh
 from ultrax_assets.refiners.line_model.boxes import find_boxes
 from ultrax_assets.refiners.line_model.choices import Verdicts, on_page, on_text
 from ultrax_assets.refiners.line_model.dead_ends import dead_ends
+from ultrax_assets.refiners.line_model.features import line_features
 from ultrax_assets.refiners.line_model.lines import Floats, Lines, Mask, split_lines
 from ultrax_assets.refiners.line_model.repairs import repairs
 from ultrax_assets.refiners.line_model.scorer import Scorer
@@ -78,14 +79,16 @@ class LineModel(NamedTuple):
             texts, [place for place in range(len(texts)) if place not in stored]
         ):
             lines = split_lines(own := [texts[place] for place in places])
-            verdicts = on_text(lines, self.text.log_odds(lines), strictness)
+            _, scores = self.text.stages(lines, line_features(lines))
+            verdicts = on_text(lines, scores, self.text.by_wording(lines), strictness)
             yield _Batch(places, own, lines, verdicts, False)
         if self.page:
             for places in _grouped(texts, list(stored)):
                 lines = split_lines(own := [texts[place] for place in places])
                 boxes = find_boxes(lines, [decode_layout(stored[place]) for place in places])
-                scores = self.page.log_odds(lines, boxes), self.text.log_odds(lines)
-                verdicts = on_page(lines, boxes, *scores, strictness)
+                _, scores = self.page.stages(lines, features := line_features(lines), boxes)
+                as_text = next(self.text.stages(lines, features))
+                verdicts = on_page(lines, boxes, scores, as_text, strictness)
                 yield _Batch(places, own, lines, verdicts, True)
 
 

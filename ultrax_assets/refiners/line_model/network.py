@@ -11,7 +11,7 @@ When refining, weights are multiples of 1/256 up to 1 and activations are multip
 score cannot depend on the rest of the batch, the thread count or the BLAS kernel.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -96,17 +96,18 @@ def weight_shapes(words: int, names: int) -> dict[str, tuple[int, ...]]:
 def forward(
     weights: Mapping[str, Array],
     lines: Lines,
+    features: Floats,
     word_rows: Ints,
     markup: Markup | None,
     backend: Backend,
-) -> tuple[Array, Array]:
-    """Log-odds as (lines, OUTPUTS), after the first stage and after the second."""
+) -> Iterator[Array]:
+    """Log-odds as (lines, OUTPUTS), after the first stage and, if asked for, after the second."""
     wrap, unwrap, take, bags, sum_over, settle = backend
     vectors = weights["word_vectors"]
     end_rows = np.stack([lines.word_at(word_rows, 0), lines.word_at(word_rows, -1)], 1).ravel()
     words = bags(vectors, word_rows, lines.word_count) * wrap(6 * _inverse(lines.word_count))
     state = (  # (lines, WIDTH)
-        settle(wrap(line_features(lines))) @ weights["from_features"]
+        settle(wrap(features)) @ weights["from_features"]
         + settle(words) @ weights["from_words"]
         + settle(take(vectors, end_rows) * 2).reshape(-1, 2 * WORD_WIDTH)
         @ weights["from_end_words"]
@@ -123,12 +124,12 @@ def forward(
         names = take(names, boxes.groups + 1)
 
     def stage(name: str, state: Array, content: Floats) -> tuple[Array, Array]:
-        features = wrap(group_features(lines, boxes, content)) if boxes else None
+        of_groups = wrap(group_features(lines, boxes, content)) if boxes else None
         for layer, reach in enumerate((PAGE_STAGES if boxes else TEXT_STAGES)[name]):
             look, bias, mix = (weights[f"{name}.{layer}.{w}"] for w in ("look", "bias", "mix"))
             if boxes and reach == BOXES:
                 bias = bias + settle(names) @ weights[f"{name}.{layer}.names"]
-                bias = bias + settle(features) @ weights[f"{name}.{layer}.features"]
+                bias = bias + settle(of_groups) @ weights[f"{name}.{layer}.features"]
                 state = state + _over_boxes(boxes, state, look, bias, mix, backend)
             else:
                 around = np.stack([lines.neighbour(step) for step in (-reach, 0, reach)], 1)
@@ -137,13 +138,14 @@ def forward(
         return state, settle(state) @ weights[f"{name}.output"]
 
     state, guess = stage("first", state, np.zeros(len(lines), np.float32))
+    yield guess
     content = probability(unwrap(guess)[:, MAIN])
     landmarks, here = settle(settle(state) @ weights["landmarks"], 0), np.arange(len(lines))
     for name, start, end in ("from_above", lines.first, here), ("from_below", here, lines.last + 1):
         passed = sum_over(landmarks, start, end)
         state = state + settle(4 * passed / (passed + 16)) @ weights[name]
     state = state + settle(wrap(body_features(lines, content))) @ weights["from_body"]
-    return guess, stage("second", state, content)[1]
+    yield stage("second", state, content)[1]
 
 
 def _over_boxes(

@@ -11,7 +11,7 @@ import numpy as np
 from ultrax_assets.programs.calls import ReplaceStr
 from ultrax_assets.programs.derivation.replacements import replacements
 from ultrax_assets.refiners.line_model.leftovers import MARKUP, without_leftovers
-from ultrax_assets.refiners.line_model.lines import Lines, Mask
+from ultrax_assets.refiners.line_model.lines import MARGIN, Lines, Mask
 from ultrax_assets.refiners.line_model.mojibake import EVIDENCE, is_shown_on_purpose, unscrambled
 
 MAX_LINE_CHARS = 20_000
@@ -28,7 +28,6 @@ _MORE = (
     r"[ .…»›→>]{0,5}[\])]?\s*$"  # noqa: RUF001
 )
 _TRAILING_MORE = re.compile(rf"(?:(?<=[.!?…\]\"”]) ?| (?=[\[(])){_MORE}")
-_MARGIN = re.compile(r"\s*(?:(?:[-*+•·◦▪‣\u2013]|\d{1,3}[.)])\s+)?")
 
 
 def repairs(lines: Lines, allowed: Mask, with_markup: bool) -> Iterator[tuple[int, ReplaceStr]]:
@@ -59,7 +58,7 @@ def repairs(lines: Lines, allowed: Mask, with_markup: bool) -> Iterator[tuple[in
 
 def _parts(line: str) -> tuple[str, str, str]:
     """Its indentation and bullet, its words, and the spaces after them."""
-    rest = _MARGIN.sub("", line, count=1)
+    rest = re.sub(MARGIN, "", line)
     body = rest.rstrip(" \t")
     return line[: len(line) - len(rest)], body, rest[len(body) :]
 

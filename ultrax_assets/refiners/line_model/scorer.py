@@ -5,7 +5,7 @@ of markup. The other tensors are float16: those of `network.weight_shapes`, and 
 weights of `wording`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -14,10 +14,8 @@ from safetensors.numpy import load_file, save
 
 from ultrax_assets.refiners.line_model.boxes import Boxes
 from ultrax_assets.refiners.line_model.lines import WORD_BUCKETS, Floats, Ints, Lines
-from ultrax_assets.refiners.line_model.network import NUMPY, OUTPUTS, Markup, forward, round_weights
+from ultrax_assets.refiners.line_model.network import NUMPY, Markup, forward, round_weights
 from ultrax_assets.refiners.line_model.wording import phrases
-
-WORDING = len(OUTPUTS)  # That a line is no site furniture, by its wording alone.
 
 
 class Scorer:
@@ -43,13 +41,17 @@ class Scorer:
         known = {"words": self.words.astype(np.int32), "names": self.names.astype(np.int32)}
         path.write_bytes(save(known | tensors))
 
-    def log_odds(self, lines: Lines, boxes: Boxes | None = None) -> Floats:
-        """A row a line: `network.OUTPUTS`, and for text then `WORDING`."""
+    def stages(
+        self, lines: Lines, features: Floats, boxes: Boxes | None = None
+    ) -> Iterator[Floats]:
+        """The log-odds after each stage, as (lines, `network.OUTPUTS`)."""
         markup = Markup(boxes, self.name_rows[boxes.words]) if boxes else None
-        scores: Floats = forward(self.weights, lines, self.word_rows[lines.words], markup, NUMPY)[1]
-        if self.wording is None:
-            return scores
-        return np.column_stack([scores, phrases(lines) @ self.wording])
+        return forward(self.weights, lines, features, self.word_rows[lines.words], markup, NUMPY)
+
+    def by_wording(self, lines: Lines) -> Floats:
+        """For text only: the log-odds that each line is no site furniture."""
+        log_odds: Floats = phrases(lines) @ self.wording
+        return log_odds
 
 
 def _rows(vocabulary: Ints) -> Ints:

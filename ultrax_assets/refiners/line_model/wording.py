@@ -15,7 +15,7 @@ SLOTS = 1 << 18
 def phrases(lines: Lines) -> csr_array:
     """(lines, SLOTS). A long line's words weigh less each."""
     line = np.repeat(np.arange(len(lines)), lines.word_count)
-    pairs = lines.words_before * 40_503 + lines.words * 7
+    pairs = lines.word_pairs
     whole = np.bincount(line, pairs % SLOTS, len(lines)).astype(np.int64)
     size = np.minimum(np.log2(lines.word_count + 1) * 2, 12).astype(np.int64)
     own = np.stack([whole, size * 256 + lines.last_byte, size + 4096], 1)

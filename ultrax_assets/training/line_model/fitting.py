@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from ultrax_assets.refiners.line_model import WEIGHTS
 from ultrax_assets.refiners.line_model.boxes import find_boxes
+from ultrax_assets.refiners.line_model.features import line_features
 from ultrax_assets.refiners.line_model.lines import WORD_BUCKETS, Floats, Ints, Lines, split_lines
 from ultrax_assets.refiners.line_model.network import (
     MAX_ACTIVATION,
@@ -119,7 +120,8 @@ def train(
             continue
         used, rows = _compacted(_with_noise(start, lines, noise))
         current = weights | {"word_vectors": word_vectors(torch.from_numpy(used))}
-        guess, scores = forward(current, lines, rows, _markup(start, lines, batch, noise), backend)
+        markup = _markup(start, lines, batch, noise)
+        guess, scores = forward(current, lines, line_features(lines), rows, markup, backend)
         optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(20 * progress + 0.1, 1 - progress)
         optimizer.zero_grad()
         torch.autograd.backward(loss(guess, scores, lines, batch))
