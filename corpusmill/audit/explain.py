@@ -83,8 +83,9 @@ def _find(store: Store, drops: Iterable[Steps], identifier: str) -> list[Place]:
     places = []
     for steps in drops:
         for number, shard in enumerate(steps["raw_documents"].tables.get("documents", [])):
-            ids = store.read(shard, ["doc_id", "source_id"])
-            matches = (ids["doc_id"] == identifier) | (ids["source_id"] == identifier)
+            ids = store.read(shard, ["doc_id", "source_id", "source_file"])
+            names = ids["source_id"].fill_null(ids["source_file"])
+            matches = (ids["doc_id"] == identifier) | (names == identifier)
             places += [Place(doc_id, steps, number) for doc_id in ids["doc_id"].filter(matches)]
     return sorted(places, key=lambda place: place.doc_id != identifier)
 

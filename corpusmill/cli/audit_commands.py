@@ -64,7 +64,7 @@ def report(
 @app.command()
 def explain(
     identifier: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A doc_id or a source_id.")
+        str | None, typer.Argument(metavar="[ID]", help="A doc_id, a source_id, or else a file.")
     ] = None,
     store: StoreOption = STORE,
     token: Annotated[

@@ -23,6 +23,14 @@ def fates(mill, doc_id):
     return {mixture["mixture"]: mixture for mixture in facts["mixtures"]}
 
 
+def test_a_document_without_an_id_is_found_by_its_file(empty):
+    (empty.drops / "site").mkdir(parents=True)
+    (empty.drops / "site" / "tides.html").write_text("<p>The tide turns twice a day.")
+    empty.run(until="raw_documents")
+    (facts,) = explained(empty, "tides.html")
+    assert facts["doc_id"] == empty.value("SELECT doc_id FROM documents")
+
+
 @pytest.fixture(scope="module")
 def varied(finished, tmp_path_factory):
     """Mixtures of each kind, with a held-out split and an excluded document."""
