@@ -12,7 +12,7 @@ whatever can be found is whole, and readers need no lock.
 
 import io
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -72,14 +72,15 @@ class Store(Folder):
         """One shard for each table."""
         return {table.name: [self.write(table, rows)] for table, rows in tables.items()}
 
-    def adopt(self, table: str, scratch: Path, rows: int) -> Shard:
-        """Takes in a Parquet file that was written to a `scratch` name."""
-        shard = self._shard(table, checksum(scratch), rows)
+    def adopt(self, table: str, scratch: Path, rows: int, name: str = "") -> Shard:
+        """Takes in a file that was written to a `scratch` name: Parquet, unless it has a `name`."""
+        shard = self._shard(table, checksum(scratch), rows, name)
         self.move_in(scratch, shard.path)
         return shard
 
-    def _shard(self, table: str, content: str, rows: int) -> Shard:
-        return Shard(path=f"shards/{table}/{content}.parquet", checksum=content, rows=rows)
+    def _shard(self, table: str, content: str, rows: int, name: str = "") -> Shard:
+        name = name or f"{content}.parquet"
+        return Shard(path=f"shards/{table}/{name}", checksum=content, rows=rows)
 
     def read(
         self,
@@ -112,11 +113,18 @@ class Store(Folder):
             return rows.select(columns).collect()
         return pl.concat((self.read(shard, columns) for shard in shards), how="vertical_relaxed")
 
-    def holds(self, output: Output) -> bool:
-        """An export that `verify` has marked is not held, though its files stay for a trainer."""
+    def holds(self, output: Output, listed: Callable[[str], Container[str]] = lambda _: ()) -> bool:
+        """An export that `verify` has marked is not held, though its files stay for a trainer.
+
+        `listed` gives names that a folder is known to hold. Only other files are looked for.
+        """
         if output.notes.folder and (self.root / output.notes.folder / DAMAGE_MARK).exists():
             return False
-        return all((self.root / shard.path).exists() for shard in output.shards)
+        paths = (shard.path.rpartition("/") for shard in output.shards)
+        return all(
+            name in listed(folder) or (self.root / folder / name).exists()
+            for folder, _, name in paths
+        )
 
     # Finished work
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from hermes_assets.export.parquet import shuffled
+from hermes_assets.export.scatter import ORDER, uses
 from hermes_assets.export.token_files import TOKEN_FORMATS
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Version
@@ -15,11 +15,6 @@ from resources.models.token_counts import load_tokenizer
 from resources.steps.context import Context
 
 AROUND = 60
-# The export's own query then gives its order without reading any text.
-WITHOUT_TEXT = """
-    CREATE VIEW documents AS SELECT doc_id, NULL AS drop_name, NULL AS source_id FROM manifest;
-    CREATE VIEW refined AS SELECT doc_id, NULL AS text FROM manifest;
-"""
 
 
 def locate(context: Context, export: Path, manifest: Version | None, offset: int) -> dict[str, Any]:
@@ -27,19 +22,19 @@ def locate(context: Context, export: Path, manifest: Version | None, offset: int
     rows = tokens = 0
     others = (export / name for name in (*TOKEN_FORMATS, "jsonl") if (export / name).exists())
     for part in sorted(export.glob("parquet/part-*.parquet")) or [next(others, export)]:
-        uses = _read(part) if part.is_file() else _replay(context, export, manifest)
-        ends = uses["tokens"].cum_sum() + tokens
-        if (row := int((ends <= offset).sum())) < len(uses):
+        own = _read(part) if part.is_file() else _replay(context, export, manifest)
+        ends = own["tokens"].cum_sum() + tokens
+        if (row := int((ends <= offset).sum())) < len(own):
             return {
                 "offset": offset,
                 "export": str(export),
                 "file": part.relative_to(export).as_posix(),
                 "row": rows + row,
-                "doc_id": uses["doc_id"][row],
-                "position": offset - ends[row] + uses["tokens"][row],
-                "tokens": uses["tokens"][row],
+                "doc_id": own["doc_id"][row],
+                "position": offset - ends[row] + own["tokens"][row],
+                "tokens": own["tokens"][row],
             }
-        rows, tokens = rows + len(uses), ends[-1]
+        rows, tokens = rows + len(own), ends[-1]
     raise SettingsError(f"{export} has {tokens:,} tokens, so the last offset is {tokens - 1:,}.")
 
 
@@ -58,8 +53,7 @@ def _replay(context: Context, export: Path, manifest: Version | None) -> pl.Data
             "removed its manifest."
         )
     with open_tables(context.compute, {"manifest": manifest.tables["manifest"]}) as db:
-        db.execute(WITHOUT_TEXT)
-        order = shuffled(db, manifest, "train")
+        order = uses(db, manifest, "train").order(", ".join(ORDER))
         return pl.DataFrame(order.select("doc_id", "tokens").pl())
 
 

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from corpusmill.audit.files import Damage
 from corpusmill.engine.graph import ASSETS, step_of
@@ -44,11 +47,8 @@ LISTED = """
 EXPORTED = """
     CREATE VIEW exported AS SELECT doc_id, count(*), c1, c2, c3, tokens FROM export GROUP BY ALL
 """
-OTHER_TEXT = """
-    SELECT doc_id
-    FROM (SELECT doc_id, unhex(sha256(text)[:32]) AS text_hash FROM (FROM export LIMIT ?))
-    ANTI JOIN codes USING (doc_id, text_hash) LIMIT 1
-"""
+OTHER_TEXT = "SELECT doc_id FROM hashed ANTI JOIN codes USING (doc_id, text_hash) LIMIT 1"
+HASHED = pa.schema({"doc_id": pa.string(), "text_hash": pa.binary()})
 
 
 @dataclass
@@ -234,7 +234,9 @@ class Replay:
                 db.execute(EXPORTED)
                 rows = export.rows(table) if self.full else SAMPLE_SHARDS * SAMPLE_ROWS
                 wrong = db.sql(DIFFERENT_ROWS.format("manifest", "exported")).fetchall()
-                for (doc_id,) in wrong or db.sql(OTHER_TEXT, params=[rows]).fetchall():
+                hashed = _text_hashes([store.root / s.path for s in tables["export"]], rows)
+                db.register("hashed", pa.RecordBatchReader.from_batches(HASHED, hashed))
+                for (doc_id,) in wrong or db.sql(OTHER_TEXT).fetchall():
                     yield Damage(folder, f"differs from its manifest at {doc_id}", export)
             listed = db.sql("SELECT tokens, sum(repeats) FROM manifest GROUP BY ALL").fetchall()
         for name in TOKEN_FORMATS.keys() & export.recipe["formats"]:
@@ -242,3 +244,17 @@ class Replay:
             lengths = pl.Series("tokens", TOKEN_FORMATS[name].read_lengths(store.root / file))
             if dict(listed) != dict(lengths.value_counts().rows()):
                 yield Damage(file, "has documents of other lengths than its manifest lists", export)
+
+
+def _text_hashes(files: Sequence[Path], rows: int) -> Iterator[pa.RecordBatch]:
+    """Of the first rows, a row group at a time. DuckDB would read 2,048 texts, however long."""
+    for path in files:
+        with path.open("rb") as source:
+            file = pq.ParquetFile(source)
+            for group in range(file.num_row_groups):
+                if rows <= 0:
+                    return
+                ids, texts = file.read_row_group(group, ["doc_id", "text"]).columns
+                hashes = [digest(text.as_py().encode()) for text in texts]
+                yield pa.record_batch([ids.to_pylist(), hashes], HASHED)
+                rows -= len(hashes)

@@ -14,9 +14,11 @@ import polars as pl
 import pyarrow as pa
 
 from io_managers.errors import MillError
+from resources.compute.duck import Connection
 from resources.drops.metadata import take
 from resources.privacy.masks import Masks
 
+METADATA = "SELECT metadata FROM documents SEMI JOIN manifest USING (doc_id)"
 EVERY = "*"
 MOST_FIELDS = 1000
 MOST_KEYS = 100  # An object with more is a dictionary of data, such as counts by word.
@@ -65,6 +67,12 @@ class Fields(NamedTuple):
             values = [_fitted(row.get(field), kind, self.masks) for row in rows]
             columns[name] = pa.array(values, kind)
         return columns
+
+
+def find_fields(db: Connection, names: Sequence[str], masks: Masks) -> Fields:
+    """`db` has the views `documents` and `manifest`."""
+    batches = db.sql(METADATA).to_arrow_reader(2048) if names else ()
+    return Fields.of(names, (row for batch in batches for row in batch[0].to_pylist()), masks)
 
 
 def _chosen(names: Sequence[str], metadata: str) -> dict[str, Any]:

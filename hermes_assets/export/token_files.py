@@ -5,51 +5,57 @@ import csv
 import gzip
 import io
 import struct
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
+import polars as pl
 from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from resources.models.hub import Model
-from resources.models.token_counts import BATCH, load_tokenizer
+from resources.models.token_counts import load_tokenizer, tokenize
 from resources.models.token_ends import Ends
-from resources.progress import advance
 
 MAGIC, HEADER = b"MMIDIDX\0\0", struct.Struct("<QBQQ")
 TYPE_CODES = {"<u2": 8, "<i4": 4}
 
 Lengths = NDArray[np.int32]
+Offsets = NDArray[np.int64]
 
 
 class Written(NamedTuple):
-    """A file of ids, and the Parquet files that it was made from."""
+    """A file of ids, and the parts that it was made from: their ids, and their Parquet files."""
 
     file: Path
     dtype: str
-    lengths: Lengths
-    parts: Sequence[Path]
+    ids: Sequence[Path]
+    parquet: Sequence[Path]
     tokenizer: Model
 
-    @property
-    def ends(self) -> NDArray[np.uint64]:
-        return np.cumsum(self.lengths, dtype="<u8")
+    def spans(self) -> Iterator[tuple[Offsets, Offsets]]:
+        """For each part, the tokens at which its documents start, and at which they end."""
+        done = 0
+        for part in self.ids:
+            lengths = _read(part, "lengths")
+            ends = done + np.cumsum(lengths, dtype="<i8")
+            yield ends - lengths, ends
+            done = ends[-1]
 
 
 def _index_for_megatron(written: Written) -> None:
     """tokens.idx: "MMIDIDX\\0\\0", u64 version 1, u8 token type, u64 sequences, u64 documents + 1,
     then i32 lengths, i64 byte offsets, and i64 numbers of each document's first sequence."""
-    lengths, dtype = written.lengths, written.dtype
-    offsets = (np.cumsum(lengths, dtype="<i8") - lengths) * np.dtype(dtype).itemsize
+    counts, dtype = [len(ends) for _, ends in written.spans()], written.dtype
     with written.file.with_suffix(".idx").open("wb") as index:
-        index.write(MAGIC + HEADER.pack(1, TYPE_CODES[dtype], len(lengths), len(lengths) + 1))
-        for array in (lengths, offsets, np.arange(len(lengths) + 1, dtype="<i8")):
-            index.write(array.data)
+        index.write(MAGIC + HEADER.pack(1, TYPE_CODES[dtype], sum(counts), sum(counts) + 1))
+        index.writelines((ends - starts).astype("<i4").data for starts, ends in written.spans())
+        index.writelines((starts * np.dtype(dtype).itemsize).data for starts, _ in written.spans())
+        edges = pairwise(accumulate([*counts, 1], initial=0))
+        index.writelines(np.arange(first, last, dtype="<i8").data for first, last in edges)
 
 
 def _lengths_for_megatron(file: Path) -> Lengths:
@@ -61,18 +67,15 @@ def _lengths_for_megatron(file: Path) -> Lengths:
 def _index_for_olmo(written: Written) -> None:
     """tokens.csv.gz: each document's start, end, doc_id, drop and row. Despite its name, OLMo's
     tokens.npy has no NumPy header."""
-    names = (
-        row for batch in _batches(written.parts, "doc_id", "drop_name") for row in batch.to_pylist()
-    )
     with (
-        gzip.GzipFile(written.file.with_suffix(".csv.gz"), "wb", mtime=0) as packed,
+        gzip.GzipFile(written.file.with_suffix(".csv.gz"), "wb", 1, mtime=0) as packed,
         io.TextIOWrapper(packed, "utf-8", newline="") as text,
     ):
-        spans = zip(written.ends, written.lengths, names, strict=True)
-        csv.writer(text, lineterminator="\n").writerows(
-            (end - np.uint64(length), end, *name.values(), row)
-            for row, (end, length, name) in enumerate(spans)
-        )
+        rows = count()
+        for (starts, ends), part in zip(written.spans(), written.parquet, strict=True):
+            names = pl.read_parquet(part, columns=["doc_id", "drop_name"], glob=False)
+            own = zip(starts.tolist(), ends.tolist(), *names, rows, strict=False)
+            csv.writer(text, lineterminator="\n").writerows(own)
 
 
 def _lengths_for_olmo(file: Path) -> Lengths:
@@ -83,8 +86,10 @@ def _lengths_for_olmo(file: Path) -> Lengths:
 def _index_for_nanotron(written: Written) -> None:
     """tokens.ds.index: the u64 end of each document, in tokens. tokens.ds.metadata: a line with the
     tokenizer's name and an id's bytes, and one with the number of tokens."""
-    Path(f"{written.file}.index").write_bytes(written.ends.data)
-    about = f"{written.tokenizer.name}|{np.dtype(written.dtype).itemsize}\n{written.ends[-1]}\n"
+    with Path(f"{written.file}.index").open("wb") as index:
+        index.writelines(ends.data for _, ends in written.spans())
+    width = np.dtype(written.dtype).itemsize
+    about = f"{written.tokenizer.name}|{width}\n{written.file.stat().st_size // width}\n"
     Path(f"{written.file}.metadata").write_text(about, "utf-8")
 
 
@@ -114,32 +119,31 @@ TOKEN_FORMATS = {
 }
 
 
-def write_token_files(
-    parts: Sequence[Path], names: Collection[str], model: Model, ends: Ends, folder: Path
+def write_ids(batches: Iterable[Sequence[str]], model: Model, ends: Ends, path: Path) -> None:
+    """One part's tokens, as safetensors: all `ids`, and the `lengths` of its documents."""
+    ids, lengths = [], []
+    for texts in batches:
+        own, counts = tokenize(model, texts)
+        own, counts = np.insert(own, np.cumsum(counts), ends.closing(model).id), counts + 1
+        if ends.begin:
+            own, counts = np.insert(own, np.cumsum(counts) - counts, ends.begin.id), counts + 1
+        ids.append(own.astype(np.min_scalar_type(own.max())))
+        lengths.append(counts)
+    path.write_bytes(save({"ids": np.concatenate(ids), "lengths": np.concatenate(lengths)}))
+
+
+def join_token_files(
+    name: str, ids: Sequence[Path], parquet: Sequence[Path], model: Model, folder: Path
 ) -> None:
-    """Tokenizes the Parquet files of an export once, in their order, for all these formats."""
-    tokenizer, end = load_tokenizer(model), ends.closing(model).id
-    size, formats = max(tokenizer.get_vocab().values()) + 1, [TOKEN_FORMATS[n] for n in names]
-    types = [next(kind for most, kind in own.types.items() if size <= most) for own in formats]
-    paths = [folder / name / TOKEN_FORMATS[name].file for name in names]
-    lengths = []
-    with ExitStack() as stack:
-        for path in paths:
-            path.parent.mkdir()
-        files = [stack.enter_context(path.open("wb")) for path in paths]
-        for batch in _batches(parts, "text"):
-            texts = tokenizer.encode_batch_fast(batch["text"].to_pylist(), add_special_tokens=False)
-            documents = [[*ends.before, *text.ids, end] for text in texts]
-            ids = np.fromiter(chain.from_iterable(documents), np.uint32)
-            for file, kind in zip(files, types, strict=True):
-                file.write(ids.astype(kind).data)
-            lengths.append(np.fromiter(map(len, documents), "<i4"))
-            advance(len(batch))
-    for own, path, kind in zip(formats, paths, types, strict=True):
-        own.write_index(Written(path, kind, np.concatenate(lengths), parts, model))
+    """Writes one format's files from those of the parts, in their order."""
+    size, own = max(load_tokenizer(model).get_vocab().values()) + 1, TOKEN_FORMATS[name]
+    dtype = next(kind for most, kind in own.types.items() if size <= most)
+    with (folder / own.file).open("wb") as file:
+        file.writelines(_read(part, "ids").astype(dtype, copy=False).data for part in ids)
+    own.write_index(Written(folder / own.file, dtype, ids, parquet, model))
 
 
-def _batches(parts: Sequence[Path], *columns: str) -> Iterator[pa.RecordBatch]:
-    for part in parts:
-        with part.open("rb") as file:
-            yield from pq.ParquetFile(file).iter_batches(BATCH, columns=list(columns))
+def _read(part: Path, name: str) -> NDArray[np.integer]:
+    with safe_open(part, "numpy") as file:
+        array: NDArray[np.integer] = file.get_tensor(name)
+    return array

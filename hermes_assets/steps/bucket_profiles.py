@@ -12,6 +12,7 @@ from io_managers.store import Store
 from io_managers.tables import C1, C2, DOCUMENTS, LEVEL, QUALITY, TOKENS, Column, Table
 from resources.compute.pieces import Compute
 from resources.steps.asset import Asset, Previews, Step
+from resources.texts import heads
 
 SAMPLE, SAMPLE_SHARDS = 100_000, 200
 CHARACTERS, OPENING = 1000, 200
@@ -74,10 +75,9 @@ def _sample(store: Store, inputs: list[Version]) -> pl.DataFrame:
             level: book.errors(vectors, rows[prefix].to_numpy())
             for level, prefix in PREFIXES.items()
         }
-        texts = store.read(refined, ["doc_id", "text"]).with_columns(
-            pl.col("text").str.head(CHARACTERS)
-        )
-        parts.append(rows.drop("vector").with_columns(**distances).join(texts, on="doc_id"))
+        rows = rows.drop("vector").with_columns(**distances)
+        rows = rows.join(store.read(refined, ["doc_id", "text"]), on="doc_id")
+        parts.append(rows.with_columns(heads(rows["text"], CHARACTERS)))
     return pl.concat(parts).sort("doc_id").unique("text_hash", keep="first", maintain_order=True)
 
 

@@ -1,24 +1,26 @@
 """training_shards: a mixture's text, shuffled, in a new folder that is never written again."""
 
 import shutil
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from hermes_assets.export.card import VALIDATION
-from hermes_assets.export.parquet import find_fields, write_jsonl, write_parquet
+from hermes_assets.export.fields import find_fields
+from hermes_assets.export.parts import Form, part_pieces
 from hermes_assets.export.provenance import write_provenance
-from hermes_assets.export.token_files import TOKEN_FORMATS, write_token_files
+from hermes_assets.export.scatter import Split, scatter_pieces
+from hermes_assets.export.token_files import join_token_files
 from hermes_assets.sampler.settings import MIXTURES, MixtureSettings
 from io_managers.folder import seal
-from io_managers.records import EDITION, Node, Notes, Output, Shard, Version
+from io_managers.records import EDITION, Node, Notes, Output, Shard, Version, combine
 from io_managers.store import Store
 from io_managers.tables import C1, C2, C3, DOC_ID, DROP_NAME, SOURCE_ID, TEXT, TOKENS, Table
+from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute
 from resources.models.hub import Model
 from resources.models.token_ends import Ends
-from resources.progress import track
+from resources.privacy.masks import Masks
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
@@ -51,46 +53,67 @@ def _build(
     node: Node,
     inputs: list[Version],
 ) -> Output:
-    store, (manifest,), formats = compute.store, inputs, set(mixture.formats)
-    (shard,) = manifest.tables["manifest"]
-    uses = dict(
-        store.read(shard, ["split", "repeats"]).group_by("split").sum().sort("split").rows()
-    )
+    store, (manifest,) = compute.store, inputs
+    tables = {table: store.shards([manifest], table) for table in ("manifest", "documents")}
+    with open_tables(compute, tables) as db:
+        splits = Split.all_of(db, manifest)
+        fields = find_fields(db, mixture.fields, Masks.of(store.lineage([manifest])))
+    form = Form(sorted(set(mixture.formats)), fields, tokenizer, ends)
     number = max(map(export_number, export_folders(store, node.partition)), default=0) + 1
-    home = f"exports/{node.partition}/{number:04}-{manifest.key[:8]}"
-    fields, folder = find_fields(compute, manifest, mixture.fields), store.scratch()
+    home, folder = f"exports/{node.partition}/{number:04}-{manifest.key[:8]}", store.scratch()
+    written = {split.name: _two_passes(compute, node, split, form) for split in splits}
     try:
-        for split, rows in uses.items():
-            own, label = (
-                (folder / split, f"{node} {split}") if split == VALIDATION else (folder, node)
-            )
-            with track(str(label), rows, "docs"):
-                parts = write_parquet(compute, manifest, split, fields, own / "parquet")
-            if "jsonl" in formats:
-                write_jsonl(parts, own / "jsonl")
-            if names := sorted(formats & TOKEN_FORMATS.keys()):
-                with track(f"{label} {', '.join(names)}", rows, "docs"):
-                    write_token_files(parts, names, tokenizer, ends, own)
-            if "parquet" not in formats:
-                shutil.rmtree(own / "parquet")
+        folder.mkdir()
+        parts = _lay_out(store, written, form, folder)
         write_provenance(store, manifest, {"name": tokenizer.name, **ends.model_dump()}, folder)
-        tables = _list_files(folder, home)
+        files = {name: Shard(path="", checksum=own, rows=0) for name, own in seal(folder).items()}
+        for name, part in parts.items():  # Last, since the workers have synced and hashed them.
+            store.move_in(store.root / part.path, f"{folder.relative_to(store.root)}/{name}")
         store.move_in(folder, home)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    return Output(tables=tables, counts={"rows": uses["train"]}, notes=Notes(folder=home))
+    for shard in combine(written.values()).shards:
+        (store.root / shard.path).unlink(missing_ok=True)
+    counts = {"rows": written["train"].rows("parquet")}
+    return Output(tables=_by_table(files | parts, home), counts=counts, notes=Notes(folder=home))
 
 
-def _list_files(folder: Path, home: str) -> dict[str, list[Shard]]:
-    """Seals the export, and lists its files by the paths that they will have."""
+def _two_passes(compute: Compute, node: Node, split: Split, form: Form) -> Output:
+    """Their files stay among the shards until the export is whole, so a kill loses few."""
+    store, label = compute.store, f"{node} {split.name}".removesuffix(" train")
+    pieces = scatter_pieces(store, split, with_metadata=bool(form.fields.types))
+    scattered = compute.run(f"{label} scatter", pieces, "docs")
+    parts = compute.run(label, part_pieces(store, split, scattered.shards, form), "docs")
+    return combine([scattered, parts])
+
+
+def _lay_out(
+    store: Store, written: Mapping[str, Output], form: Form, folder: Path
+) -> dict[str, Shard]:
+    """Writes the token files, and gives the parts that belong in the folder by their paths."""
+    parts: dict[str, Shard] = {}
+    for split, output in written.items():
+        prefix = f"{VALIDATION}/" if split == VALIDATION else ""
+        ids, parquet = (
+            [store.root / shard.path for shard in output.tables.get(kind, [])]
+            for kind in ("ids", "parquet")
+        )
+        for name in form.formats:
+            (folder / prefix / name).mkdir(parents=True)
+            if name in form.token_formats:
+                join_token_files(name, ids, parquet, form.tokenizer, folder / prefix / name)
+            else:
+                own = enumerate(output.tables[name])
+                parts |= {f"{prefix}{name}/part-{n:05}.{name}": part for n, part in own}
+    return parts
+
+
+def _by_table(files: Mapping[str, Shard], home: str) -> dict[str, list[Shard]]:
     tables: dict[str, list[Shard]] = {}
-    for name, content in seal(folder).items():
-        table, rows = "export_files", 0
-        if name.endswith(".parquet"):
-            with (folder / name).open("rb") as file:
-                rows = pq.read_metadata(file).num_rows
-            table = VALIDATION if name.startswith(VALIDATION) else EXPORT.name
-        shard = Shard(path=f"{home}/{name}", checksum=content, rows=rows)
+    for name, file in sorted(files.items()):
+        table = VALIDATION if name.startswith(VALIDATION) else EXPORT.name
+        table, rows = (table, file.rows) if name.endswith(".parquet") else ("export_files", 0)
+        shard = Shard(path=f"{home}/{name}", checksum=file.checksum, rows=rows)
         tables.setdefault(table, []).append(shard)
     return tables
 

@@ -1,17 +1,25 @@
-"""Counts the trainer's tokens."""
+"""The trainer's tokens: their ids, and their number."""
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 import msgspec
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from io_managers.errors import MillError, first_line
 from resources.models.hub import Model
-from resources.models.word_counts import Count, WordCounter, splits_at_words
+from resources.models.word_cache import Encode, Ints, WordCache, as_arrow, splits_at_words
+from resources.texts import stretches
 
 TOKENIZER_FILE = "tokenizer.json"
-BATCH = 128
+BATCH, BATCH_CHARACTERS = 128, 1 << 20  # The tokenizer takes about 100 bytes a character.
+CACHED_CHARACTERS = 16 << 20
+
+Count = Callable[[Sequence[str]], list[int]]
 
 
 @cache
@@ -40,17 +48,36 @@ def _without_special_pieces(source: str) -> str:
 
 def count_tokens(model: Model, texts: Sequence[str], begins: bool = False) -> list[int]:
     """Each text's tokens, with its end token, and a begin token if the tokenizer `begins` texts."""
-    return [begins + count + 1 for count in _counter(model)(texts)]
+    counts = (count for own in _in_batches(model, texts) for count in _lengths(own).tolist())
+    return [begins + count + 1 for count in counts]
+
+
+def tokenize(model: Model, texts: Sequence[str]) -> tuple[NDArray[np.uint32], Ints]:
+    """The ids of some texts one after another, without special ones, and how many each has."""
+    ids = pa.concat_arrays(list(_in_batches(model, texts)))
+    return ids.flatten().to_numpy(), _lengths(ids)
+
+
+def _lengths(ids: pa.LargeListArray) -> Ints:
+    lengths: Ints = np.diff(ids.offsets.to_numpy())
+    return lengths
+
+
+def _in_batches(model: Model, texts: Sequence[str]) -> Iterator[pa.LargeListArray]:
+    return (_encoder(model)(texts[own]) for own in stretches(map(len, texts), CACHED_CHARACTERS))
 
 
 @cache
-def _counter(model: Model) -> Count:
+def _encoder(model: Model) -> Encode:
     tokenizer = load_tokenizer(model)
-    count = partial(_count, tokenizer)
-    return WordCounter(tokenizer, count) if splits_at_words(tokenizer) else count
+    encode = partial(_encode, tokenizer)
+    return WordCache(tokenizer, encode) if splits_at_words(tokenizer) else encode
 
 
-def _count(tokenizer: Tokenizer, texts: Sequence[str]) -> list[int]:
-    batches = (texts[start : start + BATCH] for start in range(0, len(texts), BATCH))
-    encode = partial(tokenizer.encode_batch_fast, add_special_tokens=False)
-    return [len(encoding) for batch in batches for encoding in encode(batch)]
+def _encode(tokenizer: Tokenizer, texts: Sequence[str]) -> pa.LargeListArray:
+    ids, edges = array("I"), array("q", [0])
+    for own in stretches(map(len, texts), BATCH_CHARACTERS, BATCH):
+        for encoding in tokenizer.encode_batch_fast(texts[own], add_special_tokens=False):
+            ids.extend(encoding.ids)
+            edges.append(len(ids))
+    return pa.LargeListArray.from_arrays(as_arrow(np.array(edges)), as_arrow(np.array(ids)))

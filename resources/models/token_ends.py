@@ -21,10 +21,6 @@ class Ends(BaseModel):
     begin: Token | None
     end: Token | None
 
-    @property
-    def before(self) -> list[int]:
-        return [self.begin.id] if self.begin else []
-
     def closing(self, model: Model) -> Token:
         if self.end is None:
             raise SettingsError(

@@ -17,8 +17,10 @@ from io_managers.tables import Table
 from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute, Piece
 from resources.progress import log
+from resources.texts import heads
 
 LEAST_TAUGHT = 20
+MOST_CHARACTERS = 50_000  # Of each text. That is over 8,000 tokens.
 PIECE_ROWS = 1024  # What a kill can lose of a teacher's work.
 FIRSTS = """
     SELECT min(doc_id) AS doc_id FROM refined WHERE outcome <> 'removed'
@@ -68,7 +70,9 @@ class Teacher(NamedTuple):
                 f"The {node} needs {LEAST_TAUGHT} distinct documents, and there are "
                 f'{len(chosen)}. Set {self.settings}.kind = "{self.kind}".'
             )
-        documents = pl.concat(gather(store, inputs, "refined", "text", chosen)).sort("place")
+        found = gather(store, inputs, "refined", "text", chosen)
+        cut = (own.with_columns(heads(own["text"], MOST_CHARACTERS)) for own in found)
+        documents = pl.concat(cut).sort("place")
         pieces = [
             Piece(key_of(node, self.recipe, part.rows()), len(part), partial(self._do, store, part))
             for part in documents.iter_slices(PIECE_ROWS)

@@ -13,12 +13,12 @@ from io_managers.digests import digest
 from io_managers.records import EDITION, Recipe, Version
 from io_managers.store import Store
 from io_managers.tables import DOC_ID, TEXT, TEXT_HASH, TOKENS, Column, Table
-from resources.models.token_counts import count_tokens
-from resources.models.word_counts import Count
+from resources.models.token_counts import Count, count_tokens
 from resources.privacy.masks import EVERY_KIND, PRIVACY, Masks
 from resources.section import Setting
 from resources.steps.asset import MOST_OFFENDERS, Asset, Finding, Previews, Step
 from resources.steps.context import Context
+from resources.steps.ledger import ROWS
 from resources.steps.previews import verbatim
 from resources.steps.shards import Counts, ShardWork, shard_step
 from resources.steps.users import Name, Reference, UsersFunction, find_functions, storable
@@ -181,8 +181,7 @@ def _diff(doc_id: str, raw: str, text: str) -> str:
 def ledger_balances(store: Store, refined: Version) -> Finding:
     """Rows read = documents + rejects + passed over. Each document is kept, edited or removed."""
     (raw,) = store.ancestors([refined], "raw_documents")
-    read, documents, rejects = raw.counts["rows_read"], raw.rows("documents"), raw.rows("rejects")
-    passed = raw.rows("passed_over")
+    read, (passed, rejects, documents) = raw.counts["rows_read"], map(raw.rows, ROWS)
     outcomes = sum(refined.counts.get(outcome, 0) for outcome in OUTCOMES)
     unmatched: list[str] = []
     for shards in zip(raw.tables["documents"], refined.tables.get("refined", []), strict=False):

@@ -2,15 +2,16 @@
 
 from random import Random
 
+import pyarrow as pa
 import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, trainers
 from tokenizers import pre_tokenizers as pre
 from transformers.convert_slow_tokenizer import TikTokenConverter
 from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX as QWEN
 
-from resources.models import word_counts
+from resources.models import word_cache
 from resources.models.hub import Model, resolve
-from resources.models.token_counts import TOKENIZER_FILE, count_tokens, load_tokenizer
+from resources.models.token_counts import TOKENIZER_FILE, count_tokens, load_tokenizer, tokenize
 
 LLAMA = TikTokenConverter().pattern
 PIECES = [
@@ -49,10 +50,12 @@ def trained(folder, splitter, normalizer=None, added=()):
 
 def check(model, by_word):
     tokenizer = load_tokenizer(model)
-    assert word_counts.splits_at_words(tokenizer) == by_word
+    assert word_cache.splits_at_words(tokenizer) == by_word
     for texts in ([], [""], odd_texts(2, 2000), odd_texts(3, 2000)):
-        plain = [len(tokenizer.encode(text, add_special_tokens=False)) + 1 for text in texts]
-        assert count_tokens(model, texts) == plain
+        plain = [tokenizer.encode(text, add_special_tokens=False).ids for text in texts]
+        assert count_tokens(model, texts) == [len(ids) + 1 for ids in plain]
+        if texts:
+            assert tokenize(model, texts)[0].tolist() == [id for ids in plain for id in ids]
 
 
 @pytest.mark.parametrize(
@@ -92,13 +95,14 @@ def test_a_tokenizer_trained_on_odd_text_counts_the_same(kind, tmp_path):
 
 
 def test_words_are_tokenized_once_and_forgotten_when_there_are_too_many(monkeypatch):
-    monkeypatch.setattr(word_counts, "MOST_WORDS", 3)
+    monkeypatch.setattr(word_cache, "MOST_WORDS", 3)
     seen = []
 
     def letters(words):
         seen.append(words)
-        return [len(word.strip()) for word in words]
+        return pa.array([list(w.strip().encode()) for w in words], pa.large_list(pa.uint32()))
 
-    counter = word_counts.WordCounter(Tokenizer(models.BPE()), letters)
-    assert [counter([text]) for text in ("a bb bb", "a bb c d", "a")] == [[5], [5], [1]]
+    cache = word_cache.WordCache(Tokenizer(models.BPE()), letters)
+    found = [bytes(cache([text])[0].as_py()) for text in ("a bb bb", "a bb c d", "a")]
+    assert found == [b"abbbb", b"abbcd", b"a"]
     assert seen == [["a", " bb"], [" c", " d"], ["a"]]

@@ -1,4 +1,4 @@
-r"""Counts a byte-level tokenizer's tokens word by word, so that it sees each distinct word once.
+r"""Runs a byte-level tokenizer word by word, so that it sees each distinct word once.
 
 Such a tokenizer first splits a text by a pattern, and no token crosses a split. Every pattern
 listed here splits before a space that follows a visible character, and between an ASCII letter and
@@ -18,12 +18,15 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-Count = Callable[[Sequence[str]], list[int]]
+Ints = NDArray[np.int64]
+Encode = Callable[[Sequence[str]], pa.LargeListArray]
+"""Gives the ids of each text."""
 
 MOST_WORDS = 500_000  # Remembered between calls.
 LONGEST_WORD = 30  # Longer ones seldom come back.
 
-_NO_WORDS = pa.nulls(0, pa.large_string()), np.zeros(0, np.int64)  # pa.array would import pandas.
+# pa.array would import pandas.
+_NO_WORDS = pa.nulls(0, pa.large_string()), pa.nulls(0, pa.large_list(pa.uint32()))
 _PATTERNS = [  # Llama 3's and Qwen 2's. GPT-2's is built into ByteLevel.
     rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{number}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -39,7 +42,7 @@ _AFTER = bytes((byte == 32) + 2 * (byte < 128 and byte not in _LETTERS) for byte
 
 
 def splits_at_words(tokenizer: Tokenizer) -> bool:
-    """Whether the tokenizer's own configuration shows that `WordCounter` is exact for it."""
+    """Whether the tokenizer's own configuration shows that `WordCache` is exact for it."""
     if tokenizer.pre_tokenizer is None or getattr(tokenizer.model, "dropout", None):
         return False
     if tokenizer.normalizer is not None and _steps(tokenizer.normalizer) != [{"type": "NFC"}]:
@@ -60,20 +63,20 @@ def _steps(part: Any) -> list[dict[str, Any]]:
     return list(configuration.get("pretokenizers", [configuration]))
 
 
-class WordCounter:
-    """Gives the same counts as `count`, which runs the tokenizer itself."""
+class WordCache:
+    """Gives the same ids as `encode`, which runs the tokenizer itself."""
 
-    def __init__(self, tokenizer: Tokenizer, count: Count) -> None:
+    def __init__(self, tokenizer: Tokenizer, encode: Encode) -> None:
         added = tokenizer.get_added_tokens_decoder().values()
         self.added = [token.content for token in added if not token.special]
-        self.count = count
-        self.known = _NO_WORDS  # Words, and the tokens of each.
+        self.encode = encode
+        self.known = _NO_WORDS  # Words, and the ids of each.
 
-    def __call__(self, texts: Sequence[str]) -> list[int]:
+    def __call__(self, texts: Sequence[str]) -> pa.LargeListArray:
         words, firsts = _words(texts, self._hold_added_tokens(texts))
         encoded = words.dictionary_encode()
-        tokens = self._tokens(encoded.dictionary)[encoded.indices.to_numpy()]
-        return list(np.diff(np.append(0, np.cumsum(tokens))[firsts]).tolist())
+        ids = self._ids(encoded.dictionary).take(encoded.indices)
+        return pa.LargeListArray.from_arrays(ids.offsets.take(as_arrow(firsts)), ids.values)
 
     def _hold_added_tokens(self, texts: Sequence[str]) -> list[int]:
         """An added token is matched before the text is split, so such a text must stay whole."""
@@ -84,22 +87,27 @@ class WordCounter:
         found |= written.normalize().str.contains_any(added.str.normalize().to_list())
         return found.arg_true().to_list()
 
-    def _tokens(self, words: pa.Array) -> NDArray[np.int64]:
-        known, tokens = self.known if len(self.known[0]) <= MOST_WORDS else _NO_WORDS
+    def _ids(self, words: pa.Array) -> pa.LargeListArray:
+        known, ids = self.known if len(self.known[0]) <= MOST_WORDS else _NO_WORDS
         places = pc.index_in(words, known)
-        is_new = places.is_null().to_numpy(zero_copy_only=False)
-        new = words.filter(is_new)
-        counts: NDArray[np.int64] = np.append(tokens, 0)[places.fill_null(-1).to_numpy()]
-        counts[is_new] = self.count(new.to_pylist())
-        short = pc.binary_length(new).to_numpy() <= LONGEST_WORD
+        new = words.filter(places.is_null())
+        new_ids, sizes = self.encode(new.to_pylist()), pc.binary_length(new).to_numpy()
+        kept = as_arrow(np.flatnonzero(sizes <= LONGEST_WORD))
         self.known = (
-            pa.concat_arrays([known, new.filter(short)]),
-            np.append(tokens, counts[is_new][short]),
+            pa.concat_arrays([known, new.take(kept)]),
+            pa.concat_arrays([ids, new_ids.take(kept)]),
         )
-        return counts
+        is_new = places.is_null().to_numpy(zero_copy_only=False)
+        rows = np.cumsum(is_new) + (len(ids) - 1)
+        rows[~is_new] = places.drop_null().to_numpy()
+        return pa.concat_arrays([ids, new_ids]).take(as_arrow(rows))
 
 
-def _words(texts: Sequence[str], whole: list[int]) -> tuple[pa.Array, NDArray[np.int64]]:
+def as_arrow(numbers: NDArray[np.integer]) -> pa.Array:
+    return pl.Series(numbers).to_arrow()
+
+
+def _words(texts: Sequence[str], whole: list[int]) -> tuple[pa.Array, Ints]:
     """All the words in order, and the index of each text's first, followed by their number."""
     encoded = [text.encode() for text in texts]
     data = b"".join(encoded)

@@ -1,0 +1,23 @@
+"""Keeps the memory that texts take in bounds, however long each is."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import polars as pl
+
+
+def stretches(sizes: Iterable[int], most: int, most_items: float = math.inf) -> Iterator[slice]:
+    """Cuts a sequence so that the sizes in a stretch sum to at most `most`, unless it has one."""
+    start = end = total = 0
+    for size in sizes:
+        if end > start and (total + size > most or end - start >= most_items):
+            yield slice(start, end)
+            start, total = end, 0
+        end, total = end + 1, total + size
+    if end > start:
+        yield slice(start, end)
+
+
+def heads(texts: pl.Series, characters: int) -> pl.Series:
+    """A copy of each text's start. `str.head` alone would keep all the texts in memory."""
+    return pl.Series(texts.str.head(characters).to_arrow()).alias(texts.name)
