@@ -6,7 +6,7 @@ import random
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import loky
@@ -18,6 +18,10 @@ from resources.models.token_counts import TOKENIZER_FILE
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples" / "drops"
 ALIKE_STUDENT = ("--set=encoder.kind=distilled", "--set=encoder.max_tokens=256")
+HALF_AS_TOKENS = (
+    "--set=mixtures.default.keep_top=1.0",
+    "--set=mixtures.default.formats=parquet,megatron",
+)
 CLEAN = "--until=refined_corpus"
 
 
@@ -82,7 +86,7 @@ def whole(options: argparse.Namespace) -> None:
     default, best = (glued(drops, options, effort) for effort in ("default", "best"))
     show("glued stack, defaults", default, 20_000, None, default.result)
     show("glued stack, at its best", best, 20_000, default)
-    show("corpusmill", mill(drops, options), 20_000, default)
+    show("corpusmill", mill(drops, options), 20_000, best)
     large = write_drop(options.work / "spliced", spliced(web_pages(options.data)), 8, 25_000)
     best = best._replace(seconds=10 * best.seconds)
     show("glued stack, at its best, times 10", best, 200_000)
@@ -90,15 +94,32 @@ def whole(options: argparse.Namespace) -> None:
 
 
 def scaling(options: argparse.Namespace) -> None:
-    """Up to refined_corpus on about 0.2 and 2 GB of text"""
-    pages, rows = web_pages(options.data), 50_000
-    shapes = {"one file": [(1, rows), (1, 10 * rows)], "many files": [(50, 1000), (500, 1000)]}
-    for name, sizes in shapes.items():
-        for files, each in sizes:
-            drop = write_drop(options.work / "scaled", spliced(pages), files, each)
-            size = sum(file.stat().st_size for file in drop.iterdir())
-            show(f"{name}, {size / 1e9:.2f} GB", mill(drop, options, CLEAN), files * each)
-            shutil.rmtree(drop)
+    """From drops to Parquet and Megatron files, on about 0.2 and 2 GB of web pages"""
+    for files in (5, 50):
+        exported(options, spliced(web_pages(options.data)), files, 10_000)
+
+
+def books(options: argparse.Namespace) -> None:
+    """The same for documents of 300 kB, and for six of 5 to 20 MB"""
+    pages = spliced(web_pages(options.data))
+    for files in (2, 20):
+        exported(options, (joined(pages, 300_000) for _ in count()), files, 333)
+    exported(options, (joined(pages, size * 10**6) for size in range(5, 21, 3)), 1, 6)
+
+
+def joined(pages: Iterator[str], characters: int) -> str:
+    own = [next(pages)]
+    while (characters := characters - len(own[-1])) > 0:
+        own.append(next(pages))
+    return "\n".join(own)
+
+
+def exported(options: argparse.Namespace, texts: Iterable[str], files: int, rows: int) -> None:
+    """Half of the text is drawn."""
+    shutil.rmtree(drop := options.work / "scaled", ignore_errors=True)
+    size = sum(file.stat().st_size for file in write_drop(drop, texts, files, rows).iterdir())
+    show(f"{size / 1e9:.2f} GB", mill(drop, options, *HALF_AS_TOKENS), files * rows)
+    show("  verify", command(COMMAND, "verify", "--store", options.work / "store"))
 
 
 def small_work(options: argparse.Namespace) -> None:
@@ -120,4 +141,4 @@ def small_work(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, cleaning, whole, small_work, scaling)
+    run_parts(__doc__, cleaning, whole, small_work, scaling, books)

@@ -18,6 +18,7 @@ from corpusmill.engine.settings import AUTOMATION
 from corpusmill.engine.views import query
 from corpusmill.report.asset import ASSET as REPORT
 from corpusmill.report.asset import FILE
+from hermes_assets.encoder.choice import chosen_anew
 from hermes_assets.steps.codes import encode
 from io_managers.errors import MillError, SettingsError
 from io_managers.records import Node
@@ -77,7 +78,10 @@ class Mill:
         """Fits these frozen models anew, or all that are in use, and redoes all that follows."""
         frozen = graph.to_refit(models)
         self.adopt(Changes(None, settings, config))
-        return self.build([*graph.EVERYTHING, *models], refit=frozen)
+        if models:
+            return self.build([*graph.EVERYTHING, *models], refit=frozen)
+        with opening.locked(self.store), chosen_anew(self.store):
+            return self.build(graph.EVERYTHING, refit=frozen)
 
     def adopt(self, changes: Changes, may_be_empty: bool = False, save: bool = True) -> Context:
         """Nothing is saved, and no store is made, unless the changes pass every check."""

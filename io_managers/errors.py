@@ -1,7 +1,12 @@
 """Errors that a user can act on. They are shown as one message, without a traceback."""
 
 DISK_FULL = "The disk is full. Free some space, then run again: finished work is kept."
-SIGNS_OF_A_FULL_DISK = ("No space left on device", "Disk quota exceeded", "disk is full")
+TOO_LARGE = "A file has reached the size limit. Raise it (ulimit -f), then run again."
+# Every library has its own exception for these.
+SIGNS = {
+    **dict.fromkeys(("No space left on device", "Disk quota exceeded", "disk is full"), DISK_FULL),
+    "File too large": TOO_LARGE,
+}
 
 
 class MillError(ValueError):
@@ -19,8 +24,8 @@ def first_line(error: BaseException) -> str:
 def plain_message(error: BaseException) -> str | None:
     """What to tell a user about an error, or None if it is a fault of the program."""
     cause: BaseException | None = error
-    while cause:  # Every library has its own exception for a full disk.
-        if any(sign in str(cause) for sign in SIGNS_OF_A_FULL_DISK):
-            return DISK_FULL
+    while cause:
+        if message := next((own for sign, own in SIGNS.items() if sign in str(cause)), None):
+            return message
         cause = cause.__cause__
     return str(error) if isinstance(error, MillError | OSError) else None

@@ -1,5 +1,6 @@
 """`corpusmill verify`: finds what is damaged, and marks it so that the next run rebuilds it."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -7,10 +8,12 @@ from typing import NamedTuple
 from corpusmill.audit.files import Damage, damaged_records, damaged_shards, known_versions
 from corpusmill.audit.replay import Replay
 from corpusmill.engine.graph import ASSETS, in_use
-from corpusmill.engine.opening import locked
+from corpusmill.engine.opening import locked, mirrored
 from io_managers.folder import BACKUP, copies
 from io_managers.store import DAMAGE_MARK, Store
 from resources.steps.context import Context
+
+READ_ONLY = "The store is read-only, so nothing is marked. Verify a writable copy to mend it."
 
 
 class Checkup(NamedTuple):
@@ -22,7 +25,8 @@ class Checkup(NamedTuple):
 
 
 def verify(store: Store, full: bool) -> Checkup:
-    with locked(store) as context:
+    is_writable = os.access(store.root, os.W_OK)
+    with (locked if is_writable else mirrored)(store) as context:
         found, replayed = list(damaged_records(store)), None
         versions, lost = known_versions(store)
         found += [*lost, *damaged_shards(context.compute, versions)]
@@ -30,8 +34,8 @@ def verify(store: Store, full: bool) -> Checkup:
             replay = Replay(context, full)
             found, replayed = list(replay.run(versions)), replay.done
         paths = {damage.path for damage in found}
-        remedies = [(damage, _remedy(context, damage, paths)) for damage in found]
-        for damage in found:
+        remedies = [(d, _remedy(context, d, paths) if is_writable else READ_ONLY) for d in found]
+        for damage in found if is_writable else ():
             _mark(store, damage)
     files = {shard.path for version in versions for shard in version.shards}
     return Checkup(len(files), replayed, remedies)

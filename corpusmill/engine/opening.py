@@ -1,9 +1,10 @@
 """Opens a store, and saves the settings that come with a call."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from corpusmill.engine import graph, settings_file
@@ -30,6 +31,20 @@ def locked(store: Store) -> Iterator[Context]:
         yield existing(store)
 
 
+@contextmanager
+def mirrored(store: Store) -> Iterator[Context]:
+    """A read-only store as links in a temporary folder, where work on this machine can write."""
+    settings = existing(store).settings
+    local = getattr(settings, COMPUTE.name).model_copy(update={"kind": "local"})
+    with TemporaryDirectory(prefix="corpusmill-") as mirror:
+        for folder, _, files in os.walk(store.root, followlinks=True):
+            (own := Path(mirror, Path(folder).relative_to(store.root))).mkdir(exist_ok=True)
+            for name in files:
+                (own / name).symlink_to(Path(folder, name))
+        settings = settings.model_copy(update={COMPUTE.name: local})
+        yield Context(Store(Path(mirror)), settings, graph.VIEWS)
+
+
 class Changes(NamedTuple):
     """The settings that come with a call. A key of `settings` is a dotted path."""
 
@@ -44,6 +59,7 @@ class Changes(NamedTuple):
             settings_file.load(store)
         context = Context(store, self._applied(store)[0], graph.VIEWS)
         _check_drops(context, may_be_empty, moved=DROPS.name in (self.settings or ()))
+        _check_names(context.partitions("mixture"))
         context[COMPUTE].check_installed()
         context.token_ends.closing(context.tokenizer)
         for node in graph.main_nodes(context):
@@ -58,6 +74,16 @@ class Changes(NamedTuple):
         drops = os.fspath(self.drops) if self.drops else None
         config = Path(self.config) if self.config else None
         return settings_file.update(store, drops, config, self.settings or {})
+
+
+def _check_names(mixtures: Sequence[str]) -> None:
+    firsts: dict[str, str] = {}
+    for name in mixtures:
+        if (first := firsts.setdefault(name.lower(), name)) != name:
+            raise SettingsError(
+                f"The mixtures {first} and {name} differ only by case, so some file systems would "
+                "give them one folder. Rename one."
+            )
 
 
 def _check_drops(context: Context, may_be_empty: bool, moved: bool) -> None:

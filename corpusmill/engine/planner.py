@@ -1,7 +1,10 @@
 """Compares drops, settings and store, and says what work is due. It changes nothing."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -18,6 +21,7 @@ Targets = Sequence[str | Node]
 Hold = Callable[[Node, Attempt | None], str | None]
 """Why a node's due work is not to be done now, given the last attempt at that same work."""
 
+FEW_SHARDS = 16
 RECIPE_WORDS = {EDITION: "edition", "excluded": "exclusion list"}
 
 
@@ -121,14 +125,14 @@ class Planner:
             reads = [known.get(Node(dep, node.partition)) for dep in ASSETS[node.asset].deps]
             if all(reads):
                 key = _key(node, step_of(self.context, node), filter(None, reads))
-                found[node] = saved if (saved := store.saved(key)) and store.holds(saved) else None
+                found[node] = saved if (saved := store.saved(key)) and self._holds(saved) else None
         return found
 
     def _compare(self, task: Task, published: Version | None) -> State:
         node, store = task.node, self.context.store
         attempt = store.attempt(node)
         attempt = attempt if attempt and attempt.key == task.key else None
-        whole = published is not None and store.holds(published)
+        whole = published is not None and self._holds(published)
         if node.asset in self.refit:
             reason = "a refit was asked for"
         elif published is None:
@@ -149,6 +153,12 @@ class Planner:
             reason = f"failed: {attempt.error}"
         return State(node, "due", reason, task=task)
 
+    def _holds(self, version: Version) -> bool:
+        """For many shards, listing their folder once costs far less than looking for each."""
+        if len(version.shards) <= FEW_SHARDS:
+            return self.context.store.holds(version)
+        return self.context.store.holds(version, partial(self.context.once, _listing))
+
     def _still_fits(self, old: Version) -> bool:
         """Old documents may stand beside new ones. Results of other settings or models may not."""
         if not ASSETS[old.node.asset].deps:
@@ -156,6 +166,12 @@ class Planner:
         if ASSETS[old.node.asset].frozen and self.context.store.published(old.node) != old:
             return False
         return old.recipe == step_of(self.context, old.node).recipe
+
+
+def _listing(context: Context, folder: str) -> set[str]:
+    with suppress(OSError):
+        return set(os.listdir(context.store.root / folder))
+    return set()
 
 
 def _key(node: Node, step: Step, inputs: Iterable[Version]) -> str:

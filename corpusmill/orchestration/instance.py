@@ -1,16 +1,19 @@
 """The store's Dagster instance: its partitions, and the runs that a kill left behind."""
 
 import re
+import resource
 import shutil
 import time
-from contextlib import suppress
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
 
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.locks import is_held, named_lock, run_markers
-from io_managers.errors import MillError
+from io_managers.errors import DISK_FULL, TOO_LARGE, MillError
 from io_managers.store import Store
 from resources.definitions import PARTITIONS
 from resources.steps.context import Context
@@ -23,6 +26,7 @@ UNDER_WAY = [
     dg.DagsterRunStatus.CANCELING,
 ]
 START_SECONDS = 300
+LEAST_ROOM = 1 << 20
 FOREIGN_MARKER_SECONDS = 86_400
 CAPTURE_SETTING = re.compile(
     r"(# Steps log .*\n)?compute_logs:\n  module: \S+\n  class: NoOpComputeLogManager\n"
@@ -67,6 +71,21 @@ def open_instance(store: Store) -> dg.DagsterInstance:
         reason = re.sub(r"(?<=://)\S*@", "", " ".join(str(cause).split()))
         raise MillError(f"Cannot open Dagster as {folder}/dagster.yaml says: {reason}") from error
     return instance
+
+
+@contextmanager
+def naming_a_lack_of_room(store: Store) -> Iterator[None]:
+    """SQLite calls it an I/O error, or a file that does not open, and Dagster wraps that."""
+    try:
+        yield
+    except Exception as error:
+        if shutil.disk_usage(store.root).free < LEAST_ROOM:
+            raise MillError(DISK_FULL) from None
+        limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+        trace = "".join(traceback.format_exception(error))
+        if limit != resource.RLIM_INFINITY and "disk I/O error" in trace:
+            raise MillError(TOO_LARGE) from None
+        raise
 
 
 def sync_partitions(instance: dg.DagsterInstance, context: Context) -> None:

@@ -13,8 +13,13 @@ from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.locks import alive
 from corpusmill.engine.planner import Hold, Planner, Targets, batches
 from corpusmill.orchestration import jobs
-from corpusmill.orchestration.instance import fail_orphans, open_instance, sync_partitions
-from io_managers.errors import DISK_FULL, MillError, plain_message
+from corpusmill.orchestration.instance import (
+    fail_orphans,
+    naming_a_lack_of_room,
+    open_instance,
+    sync_partitions,
+)
+from io_managers.errors import DISK_FULL, TOO_LARGE, MillError, plain_message
 from io_managers.records import Attempt, Node, Version
 from io_managers.store import Store
 from resources.progress import log
@@ -37,12 +42,18 @@ class Runner:
     def run(self, targets: Targets) -> None:
         context = self.context
         by_scope = jobs.asset_jobs(jobs.resources(context.store, self))
-        with context.compute.connected(), open_instance(context.store) as instance:
+        with (
+            naming_a_lack_of_room(context.store),
+            context.compute.connected(),
+            open_instance(context.store) as instance,
+        ):
             fail_orphans(instance, context.store)
             sync_partitions(instance, context)
             while due := batches(Planner(context, self._hold, self._refit_left).plan(targets)):
                 for batch in due:
                     self._materialize(instance, by_scope[ASSETS[batch[0].asset].scope], batch)
+                if any(node.asset == "raw_documents" for batch in due for node in batch):
+                    context.reconsider()
 
     def running(self, store: Store, run: dg.DagsterRun) -> AbstractContextManager[None]:
         return nullcontext()
@@ -82,8 +93,8 @@ class Runner:
         }
         self.built += [Node(str(e.step_key), partition) for e in result.get_step_success_events()]
         self.failed |= failures
-        if DISK_FULL in failures.values():
-            raise MillError(DISK_FULL)
+        for message in {DISK_FULL, TOO_LARGE}.intersection(failures.values()):
+            raise MillError(message)
         if not result.success and not failures:
             raise MillError(f"Dagster run {run_id} ended early. `corpusmill ui` shows its log.")
 

@@ -11,8 +11,9 @@ DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 class EncoderSettings(Section):
-    kind: Literal["transformer", "distilled", "column"] = Field(
-        "transformer", description="how vectors are made"
+    kind: Literal["auto", "transformer", "distilled", "column"] = Field(
+        "auto",
+        description="auto is the transformer on a GPU or for a small corpus, else distilled",
     )
     model: MaybePath = Field(
         DEFAULT_MODEL, description="a Hugging Face name, name@revision, or a folder"
@@ -24,7 +25,7 @@ class EncoderSettings(Section):
         None, description='put before each text, such as "passage: "; else the model\'s default'
     )
     sample: int = Field(
-        4096,
+        1536,
         ge=LEAST_TAUGHT,
         le=16_384,
         description="for distilled: documents that the model embeds",

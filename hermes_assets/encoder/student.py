@@ -1,9 +1,8 @@
 """A static student of a transformer: a text's vector is a weighted sum of its tokens' vectors.
 
 It is fitted by kernel ridge regression on texts that the teacher has embedded. Two texts are alike
-if they share tokens, or if their tokens are alike to the teacher. So the student also has a vector
-for each token that the sample lacks. With MiniLM this reaches a cosine of 0.75 to the teacher, and
-a linear map of the teacher's token vectors 0.71.
+if they share tokens, or if their tokens are alike to the teacher. The regression starts from the
+teacher's own token vectors, which is what a token keeps if the sample has nothing like it.
 """
 
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ CHARACTERS_PER_TOKEN = 6
 LEAD_WEIGHT, LEAD_TOKENS = 2.0, 30  # A text's opening says most about it.
 COUNT_POWER = 0.7
 
-LIKENESS_WEIGHT, PENALTY = 1.5, 1.0
+PRIOR_WEIGHT, LIKENESS_WEIGHT, PENALTY = 0.4, 0.2, 2.0
 USUAL_TOKENS = 1024
 WORDS_A_CALL = 512
 BLOCK = 4096
@@ -47,6 +46,9 @@ class Student:
     rarity: Floats  # (vocabulary,)
     table: Floats  # (vocabulary, d)
     mean: Floats  # (d,)
+    # Regression draws unusual texts towards the mean, where they would share a bucket. So every
+    # text is put at this distance from it. With 0, it stays where it is.
+    radius: float
 
     @classmethod
     def fit(
@@ -75,13 +77,18 @@ class Student:
             kernel[start : start + BLOCK] += (bags[start : start + BLOCK] @ bags.T).toarray()
         kernel[np.diag_indices_from(kernel)] += PENALTY
         mean = vectors.mean(0)
-        dual = solve(kernel, vectors - mean, overwrite_a=True, assume_a="pos")
+        dual = solve(
+            kernel, vectors - mean - PRIOR_WEIGHT * gists, overwrite_a=True, assume_a="pos"
+        )
         table = bags.T @ dual + LIKENESS_WEIGHT * meanings @ (gists.T @ dual)
-        return cls(tokenizer, max_tokens, rarity, table.astype(np.float16).astype(np.float32), mean)
+        table = (table + PRIOR_WEIGHT * meanings).astype(np.float16).astype(np.float32)
+        radius = float(np.linalg.norm(vectors - mean, axis=1).mean())
+        return cls(tokenizer, max_tokens, rarity, table, mean, radius)
 
     def embed(self, texts: pl.Series) -> Floats:
         """(n, d) vectors of unit length."""
-        return _unit(self._departures(texts) + self.mean)
+        departures = self._departures(texts)
+        return _unit((self.radius * _unit(departures) if self.radius else departures) + self.mean)
 
     def agreement(self, texts: pl.Series, vectors: Floats) -> float:
         """The mean cosine to the teacher's vectors, less what all vectors have in common."""
@@ -100,6 +107,7 @@ class Student:
                 "rarity": self.rarity,
                 "table": np.ascontiguousarray(self.table, np.float16),
                 "mean": self.mean,
+                "radius": np.array([self.radius]),
             }
         )
 
@@ -107,8 +115,9 @@ class Student:
     def from_bytes(cls, data: bytes) -> Self:
         saved = safetensors.numpy.load(data)
         tokenizer = Tokenizer.from_buffer(saved["tokenizer"].tobytes())
-        table = saved["table"].astype(np.float32)
-        return cls(tokenizer, int(saved["max_tokens"][0]), saved["rarity"], table, saved["mean"])
+        table, radius = saved["table"].astype(np.float32), float(saved.get("radius", [0])[0])
+        most = int(saved["max_tokens"][0])
+        return cls(tokenizer, most, saved["rarity"], table, saved["mean"], radius)
 
 
 def vocabulary(teacher: "Encoder") -> list[str]:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import polars as pl
 
-from hermes_assets.encoder.settings import DEFAULT_MODEL, ENCODER, EncoderSettings
+from hermes_assets.encoder.choice import encoder_settings
+from hermes_assets.encoder.settings import DEFAULT_MODEL, EncoderSettings
 from hermes_assets.quantizer.vectors import BadVector, Floats, squared_lengths
 from io_managers.errors import MillError, first_line
 from io_managers.records import Recipe
@@ -26,7 +27,7 @@ class Transformer(NamedTuple):
 
     @classmethod
     def find(cls, context: Context) -> Self:
-        settings = context[ENCODER]
+        settings = encoder_settings(context)
         model = resolve(settings.model, MARKER, context.store)
         return cls(model, settings, context.compute.threads)
 

@@ -63,7 +63,7 @@ class DrawSettings(Section):
     )
     draw: Literal["quota", "replacement"] = Field("quota", description="how documents are drawn")
     max_repeats: int = Field(1, ge=1, le=10_000, description="for quota: most uses of a document")
-    seed: int = Field(0, ge=0, description="for the draw and the export's order")
+    seed: int = Field(0, ge=0, lt=2**63, description="for the draw and the export's order")
 
 
 class PartSettings(DrawSettings):

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import polars as pl
 
 from hermes_assets.encoder import column
+from hermes_assets.encoder.choice import encoder_settings, settled
 from hermes_assets.encoder.settings import ENCODER
 from hermes_assets.encoder.student import Student, StudentNotes
 from hermes_assets.encoder.transformer import Transformer
@@ -44,7 +45,12 @@ class EmbeddingNotes(Notes):
 
 
 def _step(context: Context, partition: str) -> Step:
-    settings = context[ENCODER]
+    step = _of_its_kind(context)
+    return step._replace(build=partial(settled, context, step.build))
+
+
+def _of_its_kind(context: Context) -> Step:
+    settings = encoder_settings(context)
     if settings.kind == "column" and settings.column:
         work = ShardWork(EMBEDDINGS, column.READS, partial(column.read_vectors, settings.column))
         encoder = {"kind": "column", "column": settings.column}
@@ -75,7 +81,7 @@ def embed_as_stored(context: Context, texts: Sequence[str]) -> Floats:
 
 
 def _is_distilled(context: Context, partition: str) -> bool:
-    return context[ENCODER].kind == "distilled"
+    return encoder_settings(context).kind == "distilled"
 
 
 def _backlog(context: Context, node: Node) -> float:

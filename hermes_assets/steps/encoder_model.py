@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from hermes_assets.encoder.choice import encoder_settings, settled
 from hermes_assets.encoder.settings import ENCODER
 from hermes_assets.encoder.student import Student, StudentNotes, vocabulary
 from hermes_assets.encoder.transformer import Transformer
@@ -26,12 +27,13 @@ LOW_AGREEMENT = 0.5
 
 def _step(context: Context, partition: str) -> Step:
     """The recipe has no edition: a new release must not ask for a refit."""
-    if (kind := context[ENCODER].kind) != "distilled":
+    if (kind := encoder_settings(context).kind) != "distilled":
         raise SettingsError(
             f'encoder_model is for encoder.kind = "distilled", and the kind is "{kind}".'
         )
     model = Transformer.find(context)
-    return Step({"encoder": model.recipe}, partial(_fit, model), {"model_name": model.model.name})
+    build = partial(settled, context, _fit, model)
+    return Step({"encoder": model.recipe}, build, {"model_name": model.model.name})
 
 
 def _fit(model: Transformer, compute: Compute, node: Node, inputs: list[Version]) -> Output:

@@ -57,6 +57,10 @@ class Context:
             self._results[key] = function(self, *arguments)
         return cast(Value, self._results[key])
 
+    def reconsider(self) -> None:
+        """Forgets those results, since some follow from how many documents have been read."""
+        self._results.clear()
+
     @cached_property
     def compute(self) -> Compute:
         source = self[DROPS]

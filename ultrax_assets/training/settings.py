@@ -86,7 +86,7 @@ class TrainingSettings(Section):
     )
     examples: PositiveInt = Field(200_000, description="the largest training set")
     max_repeats: PositiveInt = Field(3, description="uses of an example whose kind is scarce")
-    seed: NonNegativeInt = Field(0, description="of the samples, the split and the training")
+    seed: int = Field(0, ge=0, lt=2**63, description="of the samples, the split and the training")
     sources: dict[str, SourceSettings] = Field(
         {}, description="groups of drops that each get a prompt of their own, by name"
     )

@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 
@@ -34,6 +35,21 @@ def test_a_whole_store_passes(finished):
     out = finished("verify", "--full").out
     assert f"3 ledgers, {rows} programs, {vectors} codes, {rows} signatures" in out
     assert "duplicates, 1 manifests, 1 exports" in out
+
+
+def test_a_read_only_store_is_checked_and_left_as_it_is(mill, monkeypatch):
+    def contents():
+        return {path: path.stat().st_mtime_ns for path in mill.root.rglob("*")}
+
+    # Permissions do not bind root, who runs the tests in a container.
+    monkeypatch.setattr(os, "access", lambda path, mode, **_: (path, mode) != (mill.root, os.W_OK))
+    before = contents()
+    assert "duplicates, 1 manifests, 1 exports" in mill("verify", "--full").out
+    assert contents() == before
+    flip(shard := min(mill.root.glob("shards/codes/*")))
+    before, result = contents(), mill("verify", status=1)
+    assert shard.name in result.out + result.err and "read-only" in result.out + result.err
+    assert contents() == before
 
 
 @pytest.mark.parametrize("harm", [flip, lambda path: path.unlink()], ids=["flipped", "deleted"])

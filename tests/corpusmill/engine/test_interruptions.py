@@ -3,10 +3,14 @@
 import errno
 import os
 import random
+import resource
 import shutil
 import signal
+import sqlite3
 import time
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -120,6 +124,25 @@ def test_a_full_disk_is_named_and_loses_nothing(undisturbed, tmp_path, monkeypat
         result = driver("run", driver.drops, *SETTINGS, "--set", "compute.workers=1", status=1)
     assert "The disk is full" in result.err
     assert_recovers(driver, undisturbed)
+
+
+@pytest.mark.parametrize("limit", [2_000, 150_000])
+def test_a_limit_on_the_size_of_files_is_named(tmp_path, limit):
+    driver = with_examples(tmp_path)
+    lower = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (limit, limit))
+    process = driver.start("run", driver.drops, preexec_fn=lower)
+    _, errors = process.communicate()
+    assert (process.returncode, "Traceback" in errors) == (1, False), errors
+    assert "ulimit -f" in errors
+
+
+def test_a_disk_without_room_for_dagster_is_named(mill, monkeypatch):
+    def refuse(*_):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    monkeypatch.setattr(dg.DagsterInstance, "local_temp", refuse)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    assert mill.run("mixtures.default.seed=1", status=1).err.strip().startswith("The disk is full")
 
 
 def test_workers_and_the_order_of_files_change_no_row(undisturbed, tmp_path, monkeypatch):

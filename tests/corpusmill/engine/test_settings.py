@@ -103,6 +103,8 @@ def test_a_folder_in_the_shell_never_stands_in_for_a_name(mill, tmp_path, monkey
         ("mixtures.default.tokens=0", "positive"),
         ("mixtures.default.outer=natrual", "natural, uniform"),
         ("mixtures.a/b.seed=1", "pattern"),
+        ("mixtures.Default.seed=1", "differ only by case"),
+        (f"mixtures.default.seed={10**43}", "less than 9223372036854775808"),
         ("codebook.size=0", "at least 1"),
         ("quality.kind=column", "quality.column"),
         ("automation.schedule=daily", "not cron"),

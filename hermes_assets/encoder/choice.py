@@ -1,0 +1,76 @@
+"""Settles `encoder.kind = "auto"`: once for a store, and again only on a whole refit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+from hermes_assets.encoder.settings import ENCODER, EncoderSettings
+from io_managers.records import Node, Output
+from io_managers.store import Store
+from resources.progress import log
+from resources.steps.context import Context
+
+FILE = "models/encoder.json"
+SMALL_DOCUMENTS = 8000  # The transformer needs about 90 s for them on two cores.
+SMALL_BYTES = 4_000_000  # Drops of this size need not be read to tell.
+
+
+class Choice(BaseModel):
+    """The kind that the store's vectors have. After a refit is asked for, there is none."""
+
+    kind: str | None
+    reason: str = ""
+
+
+def encoder_settings(context: Context) -> EncoderSettings:
+    """With the kind that is in effect, and so never `auto`."""
+    return context[ENCODER].model_copy(update={"kind": context.once(_choose).kind})
+
+
+def settled(context: Context, build: Callable[..., Output], *arguments: object) -> Output:
+    """Records the kind, and then does work that depends on it."""
+    choice, last = context.once(_choose), context.store.get(FILE, Choice)
+    if not last or last.kind != choice.kind:
+        context.store.put_record(FILE, choice)
+        if choice.reason:
+            log.info('The encoder is "%s" until a refit, since %s.', choice.kind, choice.reason)
+    return build(*arguments)
+
+
+@contextmanager
+def chosen_anew(store: Store) -> Iterator[None]:
+    """For a refit. If that builds no vectors, the kind stays that of those which the store has."""
+    store.put_record(FILE, Choice(kind=None))
+    try:
+        yield
+    finally:
+        if store.get(FILE, Choice) == Choice(kind=None):
+            store.remove_record(FILE)
+
+
+def _choose(context: Context) -> Choice:
+    store = context.store
+    if (kind := context[ENCODER].kind) != "auto":
+        return Choice(kind=kind)
+    last = store.get(FILE, Choice) or _of_stored_vectors(store)
+    if last.kind in ("transformer", "distilled"):
+        return last
+    size = sum(file.size for drop in context.drops.values() for file in drop.files)
+    read = {version.node: version for version in store.all_published("raw_documents")}
+    documents = sum(version.rows("documents") for version in read.values())
+    unread = {Node("raw_documents", key) for key in context.drops} - {*read, *store.failures()}
+    # The student's fit waits for all drops. By then they are counted, and this is asked again.
+    if size <= SMALL_BYTES or (documents <= SMALL_DOCUMENTS and not unread):
+        return Choice(kind="transformer", reason="the corpus is small")
+    from resources.models.batches import best_device
+
+    if best_device().type == "cuda":
+        return Choice(kind="transformer", reason="there is a GPU")
+    return Choice(kind="distilled", reason="the corpus is large and there is no GPU")
+
+
+def _of_stored_vectors(store: Store) -> Choice:
+    nodes = store.nodes("published", "embeddings")
+    stored = store.published(nodes[0]) if nodes else None
+    return Choice(kind=stored.recipe["encoder"]["kind"] if stored else None)
