@@ -3,8 +3,10 @@
 import argparse
 import random
 import shutil
+import sysconfig
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import faiss
@@ -20,7 +22,7 @@ from io_managers.records import Node
 from io_managers.store import Store
 from resources.models.frozen import thaw
 
-PAGES = 400
+PAGES, LATE = 400, 120
 
 
 def peer(texts: Sequence[str], dtype: str = "float32") -> Callable[[], Any]:
@@ -81,6 +83,18 @@ def distilled(options: argparse.Namespace) -> None:
     show("sentence-transformers, from a sample", default, len(judged), None, f"AMI {teachers:.3f}")
     ami = topic_structure((timing := in_new_process(student)).result)
     show("corpusmill", timing, len(judged), default, f"AMI {ami:.3f}, {ami / teachers:.1%} of it")
+
+    model = Student.from_bytes(thaw(store, store.published(Node("encoder_model"))))
+    code = sorted(Path(sysconfig.get_path("stdlib")).glob("*/*.py"))
+    pages = read_rows(options.data / "web" / "trafilatura_eval.jsonl.zst")
+    for name, texts in {
+        "English pages": judged["text"][:LATE].to_list(),
+        "Python files": [text for f in code if len(text := f.read_text("latin-1")) > 500][:LATE],
+        "German pages": [row["text"] for row in pages if row["lang"] == "de"][-LATE:],
+    }.items():
+        own, taught = (v - v.mean(0) for v in (model.embed(pl.Series(texts)), embed(texts)))
+        nearest = (own @ (taught / np.linalg.norm(taught, axis=1, keepdims=True)).T).argmax(1)
+        print(f"  {name}: {(nearest == np.arange(LATE)).mean():.0%} are nearest their teacher's")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,6 @@ def stretches(sizes: Iterable[int], most: int, most_items: float = math.inf) -> 
         yield slice(start, end)
 
 
-def heads(texts: pl.Series, characters: int) -> pl.Series:
-    """A copy of each text's start. `str.head` alone would keep all the texts in memory."""
-    return pl.Series(texts.str.head(characters).to_arrow()).alias(texts.name)
+def copied(texts: pl.Series) -> pl.Series:
+    """Rows or starts that Polars cuts from a column keep all of it in memory. A copy does not."""
+    return pl.Series(texts.to_arrow()).alias(texts.name)

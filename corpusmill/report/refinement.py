@@ -15,6 +15,7 @@ from resources.models.hub import Model
 from resources.models.token_counts import count_tokens
 from resources.privacy.masks import Masks
 from resources.steps.ledger import totals
+from resources.texts import copied
 from ultrax_assets.programs.calls import (
     RemoveLines,
     WholeDocument,
@@ -47,8 +48,9 @@ def draw_sample(store: Store, buckets: Version) -> pl.DataFrame:
         rows = raw.hstack(store.read(refined)).sort("doc_id")
         rows = rows.head(math.ceil(size * len(rows) / among))
         rows = rows.with_columns(
+            copied(rows["text"]),
             masks.column(rows["source_id"]),
-            masks.column(rows["raw"].str.replace_all("\r\n?", "\n"), same_lines=True),
+            masks.column(copied(rows["raw"]).str.replace_all("\r\n?", "\n"), same_lines=True),
         )
         coded = store.read(codes, ["doc_id", "c1", "c2", "c3", "error"])
         parts.append(rows.join(coded, on="doc_id", how="left"))

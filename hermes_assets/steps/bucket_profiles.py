@@ -12,7 +12,7 @@ from io_managers.store import Store
 from io_managers.tables import C1, C2, DOCUMENTS, LEVEL, QUALITY, TOKENS, Column, Table
 from resources.compute.pieces import Compute
 from resources.steps.asset import Asset, Previews, Step
-from resources.texts import heads
+from resources.texts import copied
 
 SAMPLE, SAMPLE_SHARDS = 100_000, 200
 CHARACTERS, OPENING = 1000, 200
@@ -77,7 +77,7 @@ def _sample(store: Store, inputs: list[Version]) -> pl.DataFrame:
         }
         rows = rows.drop("vector").with_columns(**distances)
         rows = rows.join(store.read(refined, ["doc_id", "text"]), on="doc_id")
-        parts.append(rows.with_columns(heads(rows["text"], CHARACTERS)))
+        parts.append(rows.with_columns(copied(rows["text"].str.head(CHARACTERS))))
     return pl.concat(parts).sort("doc_id").unique("text_hash", keep="first", maintain_order=True)
 
 

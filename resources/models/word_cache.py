@@ -22,7 +22,7 @@ Ints = NDArray[np.int64]
 Encode = Callable[[Sequence[str]], pa.LargeListArray]
 """Gives the ids of each text."""
 
-MOST_WORDS = 500_000  # Remembered between calls.
+MOST_WORDS = 1_000_000  # Remembered between calls. The half that came first is the commoner.
 LONGEST_WORD = 30  # Longer ones seldom come back.
 
 # pa.array would import pandas.
@@ -88,7 +88,9 @@ class WordCache:
         return found.arg_true().to_list()
 
     def _ids(self, words: pa.Array) -> pa.LargeListArray:
-        known, ids = self.known if len(self.known[0]) <= MOST_WORDS else _NO_WORDS
+        known, ids = (
+            own if len(own) <= MOST_WORDS else own[: MOST_WORDS // 2] for own in self.known
+        )
         places = pc.index_in(words, known)
         new = words.filter(places.is_null())
         new_ids, sizes = self.encode(new.to_pylist()), pc.binary_length(new).to_numpy()

@@ -17,7 +17,7 @@ from io_managers.tables import Table
 from resources.compute.duck import open_tables
 from resources.compute.pieces import Compute, Piece
 from resources.progress import log
-from resources.texts import heads
+from resources.texts import copied
 
 LEAST_TAUGHT = 20
 MOST_CHARACTERS = 50_000  # Of each text. That is over 8,000 tokens.
@@ -71,7 +71,7 @@ class Teacher(NamedTuple):
                 f'{len(chosen)}. Set {self.settings}.kind = "{self.kind}".'
             )
         found = gather(store, inputs, "refined", "text", chosen)
-        cut = (own.with_columns(heads(own["text"], MOST_CHARACTERS)) for own in found)
+        cut = (own.with_columns(copied(own["text"].str.head(MOST_CHARACTERS))) for own in found)
         documents = pl.concat(cut).sort("place")
         pieces = [
             Piece(key_of(node, self.recipe, part.rows()), len(part), partial(self._do, store, part))

@@ -2,7 +2,7 @@ import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resources.texts import heads, stretches
+from resources.texts import copied, stretches
 
 
 @settings(derandomize=True)
@@ -15,8 +15,8 @@ def test_stretches_cover_all_and_only_a_lone_item_is_too_large(sizes, most_items
     )
 
 
-def test_heads_let_go_of_the_rest_of_the_texts():
-    starts = heads(pl.Series("text", ["é" * 100_000] * 10), 100)
+def test_a_copy_lets_go_of_the_rest_of_the_texts():
+    starts = copied(pl.Series("text", ["é" * 100_000] * 10).str.head(100))
     assert (starts.name, starts.to_list()) == ("text", ["é" * 100] * 10)
     held = starts.to_arrow(compat_level=pl.CompatLevel.newest())
     assert held.get_total_buffer_size() < 10_000

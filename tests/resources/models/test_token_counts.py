@@ -103,6 +103,6 @@ def test_words_are_tokenized_once_and_forgotten_when_there_are_too_many(monkeypa
         return pa.array([list(w.strip().encode()) for w in words], pa.large_list(pa.uint32()))
 
     cache = word_cache.WordCache(Tokenizer(models.BPE()), letters)
-    found = [bytes(cache([text])[0].as_py()) for text in ("a bb bb", "a bb c d", "a")]
-    assert found == [b"abbbb", b"abbcd", b"a"]
-    assert seen == [["a", " bb"], [" c", " d"], ["a"]]
+    found = [bytes(cache([text])[0].as_py()) for text in ("a bb bb", "a bb c d", "a bb")]
+    assert found == [b"abbbb", b"abbcd", b"abb"]
+    assert seen == [["a", " bb"], [" c", " d"], [" bb"]]
