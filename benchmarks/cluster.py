@@ -92,7 +92,9 @@ def stage_costs(drops: str, settings: list[str]) -> tuple[Counter[str], Counter[
     """CPU seconds, and stored bytes, for each asset, per document read."""
     seconds, sizes, documents = Counter[str](), Counter[str](), 0
     with tempfile.TemporaryDirectory() as store:
-        Mill(store).configure(drops, parsed([*settings, "compute.workers=1"]))
+        Mill(store).configure(
+            drops, parsed([*settings, "compute.workers=1", "encoder.kind=transformer"])
+        )
         context = Mill(store).context()
         for state in Planner(context).plan(graph.EVERYTHING):
             node, start = state.node, time.process_time()

@@ -42,7 +42,7 @@ def web_store(options: argparse.Namespace, name: str) -> Mill:
         for file in (options.data / "web").glob("*.zst"):
             (folder := base / "drops" / file.name.split(".")[0]).mkdir(parents=True)
             shutil.copy(file, folder)
-    Mill(base / "store").run(base / "drops")
+    Mill(base / "store").run(base / "drops", {"encoder.kind": "transformer"})
     if not own.exists():
         shutil.copytree(base, own)
     (mill := Mill(own / "store")).configure(settings={"drops": own / "drops"})

@@ -87,6 +87,12 @@ def whole(options: argparse.Namespace) -> None:
     show("glued stack, defaults", default, 20_000, None, default.result)
     show("glued stack, at its best", best, 20_000, default)
     show("corpusmill", mill(drops, options), 20_000, best)
+    show(
+        "corpusmill, transformer",
+        mill(drops, options, "--set=encoder.kind=transformer"),
+        20_000,
+        best,
+    )
     large = write_drop(options.work / "spliced", spliced(web_pages(options.data)), 8, 25_000)
     best = best._replace(seconds=10 * best.seconds)
     show("glued stack, at its best, times 10", best, 200_000)
