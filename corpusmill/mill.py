@@ -1,5 +1,6 @@
 """The way into a store from Python. The command line is a thin layer over it."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,9 @@ class Mill:
     """A store. It holds no state of its own: each call sees the store as it is then."""
 
     def __init__(self, store: Place = "store") -> None:
+        # OpenMP reads this when torch is imported. By default its idle threads spin, which makes
+        # the codebook's fit several times slower on a busy machine.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         self.store = Store(Path(store).expanduser().resolve())
         self.last_built: Context | None = None
         """The settings and drops of the last build. Listing a bucket again would be slow."""

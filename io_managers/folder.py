@@ -16,7 +16,7 @@ from io_managers.digests import checksum, digest
 from io_managers.errors import MillError
 
 BACKUP = "records-backup"
-TWINNED = ("format.json", "models/revisions.json", "versions/*.json", "published/*/*.json")
+TWINNED = ("format.json", "models/*.json", "versions/*.json", "published/*/*.json")
 
 Record = TypeVar("Record", bound=BaseModel)
 

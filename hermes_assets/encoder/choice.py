@@ -1,15 +1,16 @@
 """Settles `encoder.kind = "auto"`: once for a store, and again only on a whole refit."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from pydantic import BaseModel
 
 from hermes_assets.encoder.settings import ENCODER, EncoderSettings
-from io_managers.records import Node, Output
+from io_managers.records import Output
 from io_managers.store import Store
 from resources.progress import log
-from resources.steps.context import Context
+from resources.steps.context import INPUT_FORM, Context
 
 FILE = "models/encoder.json"
 SMALL_DOCUMENTS = 8000  # The transformer needs about 90 s for them on two cores.
@@ -29,13 +30,15 @@ def encoder_settings(context: Context) -> EncoderSettings:
 
 
 def settled(context: Context, build: Callable[..., Output], *arguments: object) -> Output:
-    """Records the kind, and then does work that depends on it."""
+    """Does work that depends on the kind. If that ends well, the kind is recorded."""
     choice, last = context.once(_choose), context.store.get(FILE, Choice)
-    if not last or last.kind != choice.kind:
-        context.store.put_record(FILE, choice)
-        if choice.reason:
-            log.info('The encoder is "%s" until a refit, since %s.', choice.kind, choice.reason)
-    return build(*arguments)
+    if last and last.kind == choice.kind:
+        return build(*arguments)
+    if choice.reason:
+        log.info('The encoder is "%s" until a refit, since %s.', choice.kind, choice.reason)
+    output = build(*arguments)
+    context.store.put_record(FILE, choice)
+    return output
 
 
 @contextmanager
@@ -56,18 +59,29 @@ def _choose(context: Context) -> Choice:
     last = store.get(FILE, Choice) or _of_stored_vectors(store)
     if last.kind in ("transformer", "distilled"):
         return last
-    size = sum(file.size for drop in context.drops.values() for file in drop.files)
-    read = {version.node: version for version in store.all_published("raw_documents")}
-    documents = sum(version.rows("documents") for version in read.values())
-    unread = {Node("raw_documents", key) for key in context.drops} - {*read, *store.failures()}
-    # The student's fit waits for all drops. By then they are counted, and this is asked again.
-    if size <= SMALL_BYTES or (documents <= SMALL_DOCUMENTS and not unread):
+    if _is_small(context):
         return Choice(kind="transformer", reason="the corpus is small")
     from resources.models.batches import best_device
 
     if best_device().type == "cuda":
         return Choice(kind="transformer", reason="there is a GPU")
     return Choice(kind="distilled", reason="the corpus is large and there is no GPU")
+
+
+def _is_small(context: Context) -> bool:
+    """Until the drops are read, it may be large. The student's fit then waits for them, and by
+    that time this is asked again."""
+    store, limit = context.store, getattr(context[INPUT_FORM], "limit", None) or sys.maxsize
+    unread = {key: sum(file.size for file in drop.files) for key, drop in context.drops.items()}
+    if sum(unread.values()) <= SMALL_BYTES:
+        return True
+    documents = 0
+    for raw in store.all_published("raw_documents"):
+        key, rows = raw.node.partition, raw.rows("documents")
+        documents += min(rows, limit)
+        if rows >= limit or store.table(raw, "files")["bytes"].sum() == unread.get(key):
+            unread.pop(key, None)
+    return documents <= SMALL_DOCUMENTS and sum(unread.values()) <= SMALL_BYTES
 
 
 def _of_stored_vectors(store: Store) -> Choice:

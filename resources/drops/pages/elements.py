@@ -36,6 +36,7 @@ _CODE_CELLS = {"code", "blob-code"}
 _PREFORMATTED = re.compile(r"white-space: *pre(?!-line)")
 _NAMING = {"id", "role", "itemprop", "data-testid", "aria-label"}
 _SHOWING = {"style", "hidden", "aria-hidden"}
+_RENUMBERING = {"style", "reversed", "value", "hidden"}
 _BESIDES_CLASS = _NAMING | _SHOWING
 _HIDING = re.compile(r"display: *none|visibility: *hidden")
 
@@ -73,13 +74,13 @@ def _by_class(tag: str, classes: str | None) -> tuple[str, int]:
 
 
 def item_numbers(plain_list: LexborNode) -> dict[int, str]:
-    """By `mem_id`, what stands before each item of an `<ol>` that counts 1, 2, 3."""
+    """By `mem_id`, what stands before each item of an `<ol>`, if it plainly counts upwards."""
     attributes, items = plain_list.attributes, [n for n in plain_list.iter() if n.tag == "li"]
-    start = attributes.pop("start", None) or "1"
-    if attributes.keys() & {"style", "reversed"} or attributes.get("type", "1") != "1":
+    start, given = attributes.get("start") or "1", set(attributes).union(*(n.attrs for n in items))
+    is_plain = _RENUMBERING.isdisjoint(given) and attributes.get("type", "1") == "1"
+    if not (is_plain and re.fullmatch("[0-9]{1,3}", start)):
         return {}
-    first = int(start) if re.fullmatch("[0-9]{1,3}", start) else 1
-    return {item.mem_id: f"{number}. " for number, item in enumerate(items, first)}
+    return {item.mem_id: f"{number}. " for number, item in enumerate(items, int(start))}
 
 
 def _hides(value: str) -> bool:

@@ -37,7 +37,7 @@ ABOUT_CHARS = 300
 
 _SPANNING = "[colspan], [rowspan]"
 _FIELDS = {"input", "select", "textarea"}
-_NEW_WORD = re.compile(r"[a-z](?:[A-Z][a-z]|[$€£]\d)|\d(?:[A-Z][a-z]|[$€£]\d)")
+_NEW_WORD = re.compile(r"[a-z\d](?:[A-Z][a-z]|[$€£]\d)")
 _SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe)\b([^<>]*)/>")
 # The tags that nest: not those that have no end, nor those that the next one ends.
 _NESTING = re.compile(

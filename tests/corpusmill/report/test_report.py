@@ -59,7 +59,8 @@ def test_refinement_is_told_as_it_happened(finished):
     after = finished.value("SELECT sum(tokens) FROM refined")
     assert f"from {before:,} to {after:,} tokens" in page(finished)
     assert sum(map(int, re.findall(r"\nbefore: (\d+)", page(finished)))) == len(pairs)
-    gone = Counter(line for raw, text in pairs for line in {*raw.split("\n")} - {*text.split("\n")})
+    cuts = (Counter(raw.split("\n")) - Counter(text.split("\n")) for raw, text in pairs)
+    gone = Counter(line for cut in cuts for line in cut)
     listed = re.findall(r'dir="auto">([^<]*)<td class="n">(\d+)', page(finished))
     assert len(listed) == 15
     assert all(gone[html.unescape(line)] == int(count) for line, count in listed)

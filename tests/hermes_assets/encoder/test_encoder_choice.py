@@ -29,3 +29,18 @@ def test_the_kind_follows_the_documents_and_changes_only_with_a_refit(empty, mon
     assert kinds(empty) == {"distilled"}
     monkeypatch.setattr(choice, "SMALL_DOCUMENTS", 8000)
     assert not empty.run().built
+
+
+def test_drops_count_as_they_are_now(empty, monkeypatch):
+    def kind():
+        return choice.encoder_settings(empty.api.context()).kind
+
+    monkeypatch.setattr(choice, "SMALL_BYTES", 100)
+    monkeypatch.setattr(choice, "SMALL_DOCUMENTS", 30)
+    write_rows(empty.drops / "a" / "a.jsonl", example_texts()[:5])
+    empty.run(until="raw_documents")
+    assert kind() == "transformer"
+    write_rows(empty.drops / "a" / "b.jsonl", example_texts()[5:50])
+    assert kind() == "distilled"
+    empty.run("input.limit=10", until="raw_documents")
+    assert kind() == "transformer"

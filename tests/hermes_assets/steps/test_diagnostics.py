@@ -115,7 +115,8 @@ def test_each_bucket_has_its_own_keywords_and_examples(finished):
 
 def test_a_foreign_drop_and_growth_each_advise_a_refit(mill):
     assert "refit" not in mill("status").out
-    write_rows(mill.drops / "logs" / "a.jsonl", [f"kernel: eth{n} link is down" for n in range(40)])
+    line = "kernel: usb 1-1: device descriptor read failed, error -110, resetting port, attempt {}"
+    write_rows(mill.drops / "logs" / "a.jsonl", map(line.format, range(40)))
     advice = mill.run().out
     assert "1 of 4 drops lie far" in advice
     assert "grown enough for 8 codewords" in advice

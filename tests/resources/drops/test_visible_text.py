@@ -24,6 +24,7 @@ LONG = "The mill grinds rye. " * 30
         (f"<ol><li><p>Step</p><pre><code>\n{CODE}</code></pre></ol>", f"1. Step\n{CODE}"),
         (f"<ol start=3><li><pre>{CODE}</pre><li><li>Run</ol>End", f"{CODE}\n5. Run\nEnd"),
         ("<ol><li>Mix<ol><li>Rye</ol><li>Bake</ol>", "1. Mix\n1. Rye\n2. Bake"),
+        ("<ol><li value=5>Five</ol><ol start=1001><li>Night</ol>", "Five\nNight"),
         ("<ol class=crumbs><li>Home</ol><ol type=a><li>Yes</ol>", "Home\nYes"),
         ("<b>Rye</b><i class=note>Stone ground</i><i class=cost>$4</i>", "Rye Stone ground $4"),
         ("<i class=cap>T</i><i class=rest>he</i> Java<i class=hit>Script</i>", "The JavaScript"),

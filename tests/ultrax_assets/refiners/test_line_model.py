@@ -116,6 +116,8 @@ def test_extracted_text_never_loses_most_of_its_paragraphs():
 def test_a_passage_that_is_said_twice_keeps_its_first_copy():
     passage = f"What was done\n{SECOND}"
     assert cleaned(FIRST + passage + passage) == FIRST + passage
+    twice, steps = refine([f"<p>{FIRST}" * 2, "<ol>" + f"<li>{FIRST}" * 2], html=True)
+    assert (twice.text, steps.text) == (FIRST.strip(), f"1. {FIRST}2. {FIRST}".strip())
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,7 @@ def _by_scores(
     remove |= ~is_main & (lead < AMID) & remove[lines.neighbour(-1)] & remove[lines.neighbour(1)]
     # Only a page that is surely whole may lose plain speech, or most of its paragraphs.
     costly = (worth > SPEECH_ABOVE) & (lines.word_count >= 8)
+    costly &= ~lines.matching(r"…\]?$", costly & remove)  # A teaser breaks off.
     costly |= (lines.prose > 0) & _is_most_prose(lines, remove)
     return remove & ((above_whole >= SURELY) | ~costly), above_whole
 
@@ -115,7 +116,8 @@ def on_page(
     is_set = boxes.is_set & is_text
     is_set |= lines.matching(r"^\$\$", lines.first_byte == ord("$"))
     stays |= _beside(lines, is_set, stays)
-    stays &= ~repeats(lines, stays & ~is_set & (strictness > 0), ~stays, stays)
+    is_step = lines.matching(r"^\d+\. ", stays, as_written=True)
+    stays &= ~repeats(lines, stays & ~(is_set | is_step) & (strictness > 0), ~stays, stays)
     return Verdicts(probability(log_odds), _leaving_some(lines, ~stays), ~is_set)
 
 
