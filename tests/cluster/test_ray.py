@@ -45,10 +45,11 @@ def with_examples(folder):
 
 
 def everything(driver):
-    """The views, and the checksum of every shard that workers write."""
+    """The views, the checksum of every shard that workers write, and the export."""
     shards = [path for path in driver.shard_files() if path.parent.name in BY_WORKERS]
     assert {path.parent.name for path in shards} == BY_WORKERS
-    return driver.snapshot(), sorted(path.name for path in shards)
+    exported = [path.read_bytes() for path in driver.exports()[-1].glob("parquet/*")]
+    return driver.snapshot(), sorted(path.name for path in shards), exported
 
 
 @pytest.fixture(scope="module")

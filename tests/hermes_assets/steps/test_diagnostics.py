@@ -115,7 +115,7 @@ def test_each_bucket_has_its_own_keywords_and_examples(finished):
 
 def test_a_foreign_drop_and_growth_each_advise_a_refit(mill):
     assert "refit" not in mill("status").out
-    line = "kernel: usb 1-1: device descriptor read failed, error -110, resetting port, attempt {}"
+    line = "sshd[{0}]: authentication failure, port {0}"
     write_rows(mill.drops / "logs" / "a.jsonl", map(line.format, range(40)))
     advice = mill.run().out
     assert "1 of 4 drops lie far" in advice
