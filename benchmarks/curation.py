@@ -25,7 +25,8 @@ from curation_assets.steps import attributes, duplicates, signatures
 from hermes_assets.steps.codes import CODES
 from io_managers.records import Node, Version
 from io_managers.store import Store
-from resources.compute.pieces import ONE_THREAD, Compute, ComputeSettings
+from resources.compute.pieces import Compute, ComputeSettings
+from resources.compute.workers import ONE_THREAD
 
 SEED = int(os.environ.get("SEED", 0))
 DOCUMENTS = int(os.environ.get("DOCUMENTS", 50_000_000))

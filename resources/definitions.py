@@ -16,7 +16,7 @@ from io_managers.records import Node, Version
 from io_managers.store import Store
 from resources.privacy.masks import EVERY_KIND, masked_message
 from resources.progress import log
-from resources.steps.asset import MOST_OFFENDERS, Asset, Markdown
+from resources.steps.asset import MOST_OFFENDERS, Asset, Check, Finding, Markdown
 from resources.steps.context import Scope
 from resources.steps.previews import masked
 
@@ -87,7 +87,7 @@ def dagster_asset(asset: Asset) -> dg.AssetsDefinition:
             if version:  # The IO manager publishes it, then Dagster records it.
                 yield dg.MaterializeResult(
                     value=version,
-                    metadata=_metadata(mill.store, asset, version),
+                    metadata=metadata(mill.store, asset, version),
                     data_version=dg.DataVersion(version.fingerprint),
                     check_results=list(_check(asset, context, mill.store, version)),
                 )
@@ -135,17 +135,26 @@ def _check(
     for check in asset.checks:
         key = dg.AssetCheckKey(dg.AssetKey(asset.name), check.__name__)
         if key in context.selected_asset_check_keys:
-            passed, message, offenders = check(store, version)
-            message = masked_message(message)
-            if not passed:
-                log.warning("%s: %s", version.node, message)
-            listed = dg.MetadataValue.json(list(offenders[:MOST_OFFENDERS]))
-            yield dg.AssetCheckResult(
-                check_name=key.name,
-                passed=passed,
-                severity=dg.AssetCheckSeverity.WARN,
-                metadata={"finding": message, "offenders": listed},
-            )
+            found = finding(check, store, version)
+            yield dg.AssetCheckResult(check_name=key.name, **verdict(found))
+
+
+def finding(check: Check, store: Store, version: Version) -> Finding:
+    passed, message, offenders = check(store, version)
+    message = masked_message(message)
+    if not passed:
+        log.warning("%s: %s", version.node, message)
+    return Finding(passed, message, offenders)
+
+
+def verdict(found: Finding) -> dict[str, Any]:
+    """The arguments of a check's result."""
+    listed = dg.MetadataValue.json(list(found.offenders[:MOST_OFFENDERS]))
+    return {
+        "passed": found.passed,
+        "severity": dg.AssetCheckSeverity.WARN,
+        "metadata": {"finding": found.message, "offenders": listed},
+    }
 
 
 class _Forward(logging.Handler):
@@ -177,7 +186,7 @@ def reporting_to(target: logging.Logger) -> Iterator[None]:
         log.removeHandler(handler)
 
 
-def _metadata(store: Store, asset: Asset, version: Version) -> dict[str, Any]:
+def metadata(store: Store, asset: Asset, version: Version) -> dict[str, Any]:
     rows = "dagster/row_count" if asset.scope == "corpus" else "dagster/partition_row_count"
     values = {
         rows: 1 if asset.frozen else version.rows(asset.tables[0].name),

@@ -1,12 +1,15 @@
 """Builds one node: the work behind every Dagster asset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from corpusmill.engine.graph import ASSETS, step_of
 from corpusmill.engine.planner import Hold, Planner, Task, refuse_outdated_models
 from io_managers.errors import MillError, first_line, plain_message
 from io_managers.records import Node, Version
+from resources.compute.pieces import Compute
+from resources.compute.side_by_side import side_by_side
 from resources.models.frozen import mend
 from resources.steps.context import Context
 
@@ -16,8 +19,10 @@ class NotReady(MillError):
 
 
 def find_task(context: Context, node: Node, hold: Hold, refit: bool) -> Task:
-    if node.partition not in context.partitions(ASSETS[node.asset].scope):
-        raise MillError(f"There is no {ASSETS[node.asset].scope} named {node.partition}.")
+    scope = ASSETS[node.asset].scope
+    is_listed = scope == "drop" and node.partition in context.drops  # Far quicker to tell.
+    if not is_listed and node.partition not in context.partitions(scope):
+        raise MillError(f"There is no {scope} named {node.partition}.")
     if prepare := step_of(context, node).prepare:
         prepare()
     planner = Planner(context, hold, [node.asset] if refit else [])
@@ -40,7 +45,7 @@ def attempt(context: Context, task: Task) -> Iterator[Version]:
     store = context.store
     store.begin(task.node, task.key)
     try:
-        yield _build(context, task)
+        yield _build(task, context.compute)
     except Exception as error:
         with suppress(OSError):
             message = plain_message(error) or f"{type(error).__name__}: {first_line(error)}"
@@ -49,16 +54,28 @@ def attempt(context: Context, task: Task) -> Iterator[Version]:
     store.finish(task.node)
 
 
-def _build(context: Context, task: Task) -> Version:
+def build_ahead(context: Context, tasks: Sequence[Task]) -> None:
+    """Does the work of all side by side, so that each one's `attempt` finds it done.
+
+    Meanwhile it counts as the first one's attempt, so `gc` keeps what was saved before a kill.
+    """
+    first = tasks[0]
+    context.store.begin(first.node, first.key)
+    label = f"{first.node.asset} of {len(tasks)} drops"
+    side_by_side(context.compute, label, [partial(_build, task) for task in tasks])
+    context.store.finish(first.node)
+
+
+def _build(task: Task, compute: Compute) -> Version:
     """It is made only if the store does not hold it already."""
-    store, node = context.store, task.node
+    store, node = compute.store, task.node
     frozen = ASSETS[node.asset].frozen
     if not ASSETS[node.asset].in_place and (saved := store.saved(task.key)):
         if store.holds(saved):
             return saved
         if frozen and not task.inputs:
             return mend(store, saved)
-    output = task.step.build(context.compute, node, task.inputs)
+    output = task.step.build(compute, node, task.inputs)
     version = Version(
         **dict(output),
         node=node,

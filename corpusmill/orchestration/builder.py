@@ -33,12 +33,18 @@ class Builder:
     def building(
         self, store: Store, step: dg.AssetExecutionContext, node: Node, refit: bool
     ) -> Iterator[Version | None]:
-        with opening.locked(store) as context:
+        with opening.locked(store) as context, context.compute.confined():
             if ASSETS[node.asset].scope != "drop":
                 tidy(context)
             task = _task(context, step, node, refit)
             with attempt(context, task) if task else nullcontext() as version:
                 yield version
+
+
+@contextmanager
+def unattended_turn(store: Store) -> Iterator[tuple[Context, Hold]]:
+    with opening.locked(store) as context, context.compute.confined(), context.compute.connected():
+        yield context, unattended(context, retry=False)
 
 
 def _task(context: Context, step: dg.AssetExecutionContext, node: Node, refit: bool) -> Task | None:

@@ -1,4 +1,4 @@
-"""Does all that is due, as asset runs in this process: one for each partition at each stage."""
+"""Does all that is due, as Dagster runs in this process."""
 
 import uuid
 from collections.abc import Collection, Iterator
@@ -9,10 +9,10 @@ from typing import Any
 import dagster as dg
 
 from corpusmill.engine.building import attempt, find_task
-from corpusmill.engine.graph import ASSETS
+from corpusmill.engine.graph import ASSETS, ORDER
 from corpusmill.engine.locks import alive
 from corpusmill.engine.planner import Hold, Planner, Targets, batches
-from corpusmill.orchestration import jobs
+from corpusmill.orchestration import jobs, many_drops
 from corpusmill.orchestration.instance import (
     fail_orphans,
     naming_a_lack_of_room,
@@ -31,26 +31,33 @@ INTERRUPTIONS = ("KeyboardInterrupt", dg.DagsterExecutionInterruptedError.__name
 
 @dataclass(eq=False)
 class Runner:
-    """The caller holds the store's lock. Each node is tried at most once."""
+    """The caller holds the store's lock. Each node gets at most one run of its own."""
 
     context: Context
     policy: Hold
     refit: Collection[str]
     built: list[Node] = field(default_factory=list)
     failed: dict[Node, str] = field(default_factory=dict)
+    tried_together: set[Node] = field(default_factory=set)
 
     def run(self, targets: Targets) -> None:
         context = self.context
-        by_scope = jobs.asset_jobs(jobs.resources(context.store, self))
+        resources = jobs.resources(context.store, self)
+        by_scope = jobs.asset_jobs(resources)
+        for_many = many_drops.job(resources, lambda: nullcontext((context, self._hold)))
         with (
             naming_a_lack_of_room(context.store),
+            context.compute.confined(),
             context.compute.connected(),
             open_instance(context.store) as instance,
         ):
             fail_orphans(instance, context.store)
             sync_partitions(instance, context)
             while due := batches(Planner(context, self._hold, self._refit_left).plan(targets)):
-                for batch in due:
+                groups, alone = many_drops.grouped(context.store, due, self.tried_together)
+                for group in groups:
+                    self._materialize_many(instance, for_many, group)
+                for batch in alone:
                     self._materialize(instance, by_scope[ASSETS[batch[0].asset].scope], batch)
                 if any(node.asset == "raw_documents" for batch in due for node in batch):
                     context.reconsider()
@@ -78,15 +85,10 @@ class Runner:
         assets, partition = [node.asset for node in nodes], nodes[0].partition
         refits = {name: {"config": {"refit": True}} for name in assets if name in self._refit_left}
         log.info("Materializing %s", ", ".join(assets) + (partition and f" of {partition}"))
-        with alive(self.context.store, run_id := str(uuid.uuid4())):
-            result = job.execute_in_process(
-                {**QUIET, "ops": refits},
-                instance,
-                partition_key=partition or None,
-                raise_on_error=False,
-                asset_selection=list(map(dg.AssetKey, assets)),
-                run_id=run_id,
-            )
+        selection = list(map(dg.AssetKey, assets))
+        result = self._execute(
+            instance, job, refits, partition_key=partition or None, asset_selection=selection
+        )
         failures = {
             Node(str(event.step_key), partition): _message(event)
             for event in result.get_step_failure_events()
@@ -96,7 +98,32 @@ class Runner:
         for message in {DISK_FULL, TOO_LARGE}.intersection(failures.values()):
             raise MillError(message)
         if not result.success and not failures:
-            raise MillError(f"Dagster run {run_id} ended early. `corpusmill ui` shows its log.")
+            raise MillError(
+                f"Dagster run {result.run_id} ended early. `corpusmill ui` shows its log."
+            )
+
+    def _materialize_many(
+        self, instance: dg.DagsterInstance, job: dg.JobDefinition, nodes: list[Node]
+    ) -> None:
+        """What fails here is still due, and then fails in a run of its own."""
+        assets = sorted({node.asset for node in nodes}, key=ORDER.__getitem__)
+        drops = {node.partition for node in nodes}
+        log.info("Materializing %s of %d drops", ", ".join(assets), len(drops))
+        self.tried_together.update(nodes)
+        result = self._execute(instance, job, many_drops.config(nodes))
+        for event in result.get_step_failure_events():
+            _message(event)
+        made = (event.materialization for event in result.get_asset_materialization_events())
+        self.built += [Node(each.asset_key.path[-1], str(each.partition)) for each in made]
+
+    def _execute(
+        self, instance: dg.DagsterInstance, job: dg.JobDefinition, ops: object, **options: Any
+    ) -> dg.ExecuteInProcessResult:
+        with alive(self.context.store, run_id := str(uuid.uuid4())):
+            config = {**QUIET, "ops": ops}
+            return job.execute_in_process(
+                config, instance, raise_on_error=False, run_id=run_id, **options
+            )
 
 
 def _message(event: dg.DagsterEvent) -> str:

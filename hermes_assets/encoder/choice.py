@@ -34,11 +34,15 @@ def settled(context: Context, build: Callable[..., Output], *arguments: object) 
     choice, last = context.once(_choose), context.store.get(FILE, Choice)
     if last and last.kind == choice.kind:
         return build(*arguments)
-    if choice.reason:
-        log.info('The encoder is "%s" until a refit, since %s.', choice.kind, choice.reason)
+    context.once(_announce)
     output = build(*arguments)
     context.store.put_record(FILE, choice)
     return output
+
+
+def _announce(context: Context) -> None:
+    if (choice := context.once(_choose)).reason:
+        log.info('The encoder is "%s" until a refit, since %s.', choice.kind, choice.reason)
 
 
 @contextmanager

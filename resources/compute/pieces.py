@@ -1,12 +1,7 @@
 """Spreads keyed pieces of work over local cores or a Ray cluster, and does none of them twice."""
 
-import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -17,19 +12,15 @@ import loky
 from pydantic import Field, PositiveInt
 from threadpoolctl import threadpool_limits
 
-from io_managers.errors import MillError, SettingsError
+from io_managers.errors import SettingsError
 from io_managers.records import Output, combine
 from io_managers.store import Store
+from resources.compute import workers
 from resources.progress import track
 from resources.section import Section
 
 if TYPE_CHECKING:
     from resources.compute.cluster import Crew
-
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), "1"
-)
-MAY_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}  # A worker's models would pass for a leak.
 
 Needs = Literal["core", "cores", "gpu", "driver"]
 """What a piece of work can use, which decides where it runs.
@@ -37,9 +28,12 @@ Needs = Literal["core", "cores", "gpu", "driver"]
              can use                      locally         on Ray
     core     one core                     a worker        a worker with one core
     cores    any number, by itself        this process    a worker with one core
-    gpu      a GPU, or else any cores     this process    a worker with a GPU, if there are any
+    gpu      a GPU, or else any cores     this process*   a worker with a GPU, if there are any
     driver   what only this process has   this process    this process
+
+    * With several GPUs, a worker that has one of them.
 """
+Spread = Callable[[Sequence[Callable[[], Output]]], Iterator[tuple[int, Output]]]
 
 
 class ComputeSettings(Section):
@@ -48,7 +42,7 @@ class ComputeSettings(Section):
         "auto", description="for ray: the head node's HOST:PORT; auto is this machine's cluster"
     )
     workers: Literal["auto"] | PositiveInt = Field(
-        "auto", description="shards or batches at a time; auto is one for each core"
+        "auto", description="cores to use, each for one shard or batch; auto is all"
     )
     memory_gb: float = Field(
         2.0, ge=0.25, description="DuckDB's memory for whole-corpus steps; the rest goes to disk"
@@ -80,15 +74,20 @@ class Compute:
     @property
     def workers(self) -> int:
         """How many of this machine's cores to use."""
-        workers, cores = self.settings.workers, int(loky.cpu_count())
-        if workers == "auto":
+        wanted, cores = self.settings.workers, int(loky.cpu_count())
+        if wanted == "auto":
             return cores
-        return min(workers, cores) if self.settings.kind == "ray" else workers
+        return min(wanted, cores) if self.settings.kind == "ray" else wanted
 
     @property
     def threads(self) -> int:
         """How many cores a piece may use, if it can use several."""
         return 1 if self.settings.kind == "ray" else self.workers
+
+    def confined(self) -> AbstractContextManager[None]:
+        """Within it, a set number of local workers is also the number of cores in use."""
+        is_set = self.settings.kind == "local" and self.settings.workers != "auto"
+        return workers.confined_to(self.workers) if is_set else nullcontext()
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -106,7 +105,7 @@ class Compute:
         (proof := self.store.scratch()).touch()  # New, so that a copy of the store lacks it.
         shared = {proof: f"the store {self.store.root}"} | {p: str(p) for p in self.sources}
         try:
-            with connect(self.settings.address, most, ONE_THREAD, shared) as crews:
+            with connect(self.settings.address, most, workers.ONE_THREAD, shared) as crews:
                 self._crews.extend(crews)
                 yield
         finally:
@@ -118,62 +117,44 @@ class Compute:
         outputs = {
             piece.key: output for piece in pieces if (output := self.store.recall(piece.key))
         }
-        todo = list({piece.key: piece for piece in pieces if piece.key not in outputs}.values())
-        if todo:
-            done = 0
-            with self.connected(), track(label, sum(piece.size for piece in todo), unit) as bar:
-                for piece, output in self._finish(todo, needs):
-                    outputs[piece.key] = output
-                    bar.move_to(done := done + piece.size)
+        if todo := {piece.key: piece for piece in pieces if piece.key not in outputs}:
+            outputs |= self._do_all(label, list(todo.values()), unit, needs)
         return combine(outputs[piece.key] for piece in pieces)
 
-    def _finish(self, pieces: list[Piece], needs: Needs) -> Iterator[tuple[Piece, Output]]:
-        largest_first = sorted(pieces, key=lambda piece: -piece.size)
+    def spread(self, needs: Needs) -> Spread | None:
+        """What gives such pieces to workers, if there are several of those."""
         if self._crews and needs != "driver":
-            plain, for_models = self._crews
-            works = [partial(_do, self.store, piece) for piece in largest_first]
-            done = (for_models if needs == "gpu" else plain).map(works)
-            return ((largest_first[index], output) for index, output in done)
-        if needs == "core" and self.workers > 1 and len(pieces) > 1:
-            return self._in_workers(largest_first)
-        return self._here(pieces)
+            return self._crews[needs == "gpu"].map
+        if needs == "core" and self.workers > 1:
+            return partial(workers.on_cores, self.workers)
+        if needs == "gpu" and len(names := workers.gpus()[: self.workers]) > 1:
+            return partial(workers.on_gpus, names)
+        return None
+
+    def _do_all(
+        self, label: str, pieces: list[Piece], unit: str, needs: Needs
+    ) -> dict[str, Output]:
+        outputs, done = {}, 0
+        with self.connected(), track(label, sum(piece.size for piece in pieces), unit) as bar:
+            for piece, output in self._finish(pieces, needs):
+                outputs[piece.key] = output
+                bar.move_to(done := done + piece.size)
+        return outputs
+
+    def _finish(self, pieces: list[Piece], needs: Needs) -> Iterator[tuple[Piece, Output]]:
+        is_alone = needs == "core" and len(pieces) == 1 and not self._crews
+        if is_alone or not (spread := self.spread(needs)):
+            return self._here(pieces)
+        largest_first = sorted(pieces, key=lambda piece: -piece.size)
+        done = spread([partial(_do, self.store, piece) for piece in largest_first])
+        return ((largest_first[index], output) for index, output in done)
 
     def _here(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Output]]:
         with threadpool_limits(1, "blas"):  # As in a worker: NumPy's last digits depend on it.
             yield from ((piece, _do(self.store, piece)) for piece in pieces)
-
-    def _in_workers(self, pieces: list[Piece]) -> Iterator[tuple[Piece, Output]]:
-        executor = loky.get_reusable_executor(
-            self.workers, initializer=_serve_parent, env=ONE_THREAD | MAY_GROW
-        )
-        futures = {executor.submit(_do, self.store, piece): piece for piece in pieces}
-        try:
-            for future in as_completed(futures):
-                yield futures[future], future.result()
-        except BrokenExecutor as error:
-            raise MillError(
-                "A worker process was killed, most often for lack of memory. "
-                "Lower compute.workers or input.shard_rows."
-            ) from error
-        except BaseException:
-            executor.shutdown(kill_workers=True)
-            raise
 
 
 def _do(store: Store, piece: Piece) -> Output:
     output = piece.work()
     store.remember(piece.key, output)
     return output
-
-
-def _serve_parent() -> None:
-    """Leaves Ctrl-C to the parent, and ends this worker when the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -6,9 +6,13 @@ many cores there are.
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from io_managers.errors import MillError
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -24,6 +28,22 @@ def has_bfloat16(device: torch.device) -> bool:
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+
+
+@contextmanager
+def running_a_model(remedy: str) -> Iterator[None]:
+    """Without cuDNN's attention, which plans anew for each shape, and our shapes keep changing."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    try:
+        with sdpa_kernel(kernels):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise MillError(f"The GPU ran out of memory. {remedy}") from error
+
+
+def to_best_device(model: torch.nn.Module) -> None:
+    with running_a_model("Choose a smaller model, or set CUDA_VISIBLE_DEVICES to nothing."):
+        model.to(best_device())
 
 
 def map_batches(

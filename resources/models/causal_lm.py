@@ -2,7 +2,8 @@
 
 The system prompt is run once, and every batch starts from a copy of its key-value cache. A row of
 a batch is that prefix, then padding, then the rest of its prompt. Rows leave the batch as they
-finish, so one reply that loops to the token limit does not keep the others running.
+finish, so one reply that loops to the token limit does not keep the others running. Batches
+are sized for short replies. Rows that outgrow their batch's room begin again in a smaller one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,16 +18,20 @@ import torch
 import transformers
 
 from io_managers.errors import MillError
-from resources.models.batches import best_device, has_bfloat16
+from resources.models.batches import best_device, has_bfloat16, running_a_model, to_best_device
 from resources.models.chat import Reply, chat
 
 PREFILL_TOKENS = 1024  # Read at a time, which bounds the attention mask of a long prompt.
+USUAL_REPLY_TOKENS = 128
 PLAIN_TEMPLATE = (
     "{{ bos_token or '' }}{% for turn in messages %}{{ turn.role + ':\n' + turn.content }}"
     "{{ eos_token if turn.role == 'assistant' else '\n\n' }}{% endfor %}"
     "{{ 'assistant:\n' if add_generation_prompt else '' }}"
 )
 """A chat template for a base model to learn: it needs no token that the model has not seen."""
+
+Rows = dict[int, list[int]]
+"""Prompts as tokens, by the index of their message."""
 
 
 def prompt_ids(tokenizer: Any, system: str, user: str) -> list[int]:
@@ -56,7 +61,7 @@ class CausalLM:
             use_safetensors=True,
             trust_remote_code=False,
         )
-        self.model.to(self.device)
+        to_best_device(self.model)
         # transformers is renaming `past_key_values`; the versions that we support have either.
         renamed = "cache" in signature(self.model.forward).parameters
         self.cache_name = "cache" if renamed else "past_key_values"
@@ -87,14 +92,17 @@ class CausalLM:
         self, messages: Sequence[str], max_tokens: int, batch_tokens: int
     ) -> Iterator[tuple[int, Reply]]:
         """Each user message's index and reply, as they finish."""
-        rows = [self._prompt(message) for message in messages]
-        if any(row[: len(self.prefix)] != self.prefix for row in rows):
+        rows = dict(enumerate(map(self._prompt, messages)))
+        if any(row[: len(self.prefix)] != self.prefix for row in rows.values()):
             raise MillError("The model's chat template does not begin every prompt alike.")
-        for batch in self._batches(rows, max_tokens, batch_tokens if self.can_pad else 0):
-            try:
-                yield from self._generate({index: rows[index] for index in batch}, max_tokens)
-            except torch.OutOfMemoryError as error:
-                raise MillError("The model ran out of memory. Lower batch_tokens.") from error
+        budget, expected = batch_tokens if self.can_pad else 0, USUAL_REPLY_TOKENS
+        with running_a_model("Lower refiner.transformers.batch_tokens or window_tokens."):
+            while rows:
+                for batch in self._batches(rows, min(expected, max_tokens), budget):
+                    for index, reply in self._generate(batch, max_tokens, budget):
+                        del rows[index]
+                        yield index, reply
+                expected *= 8
 
     def exchange(self, message: str, reply: str) -> tuple[list[int], list[int]]:
         """The tokens of a prompt as `complete` makes it, and those of a reply with its end."""
@@ -123,20 +131,21 @@ class CausalLM:
         ids = torch.tensor([self.prefix], device=self.device)
         return self._step(ids, torch.ones_like(ids), None)[1]
 
-    def _batches(self, rows: list[list[int]], max_tokens: int, budget: int) -> list[list[int]]:
+    def _batches(self, rows: Rows, reply_tokens: int, budget: int) -> list[Rows]:
         """Longest first. A row less than half as long as its batch would be mostly padding."""
-        batches: list[list[int]] = []
+        batches: list[Rows] = []
         width = 0
-        for index in sorted(range(len(rows)), key=lambda index: -len(rows[index])):
-            full = not batches or (len(batches[-1]) + 1) * (width + max_tokens) > budget
+        for index in sorted(rows, key=lambda index: -len(rows[index])):
+            full = not batches or (len(batches[-1]) + 1) * (width + reply_tokens) > budget
             if full or 2 * len(rows[index]) < width:
-                batches.append([])
+                batches.append({})
                 width = len(rows[index])
-            batches[-1].append(index)
+            batches[-1][index] = rows[index]
         return batches
 
     @torch.inference_mode()
-    def _generate(self, rows: dict[int, list[int]], max_tokens: int) -> Iterator[tuple[int, Reply]]:
+    def _generate(self, rows: Rows, max_tokens: int, budget: int) -> Iterator[tuple[int, Reply]]:
+        """The replies of at least one row, and of all that stay within the budget."""
         start, width = len(self.prefix), max(map(len, rows.values()))
         ids = torch.tensor(  # (rows, width), with -1 for padding
             [[*self.prefix, *[-1] * (width - len(row)), *row[start:]] for row in rows.values()],
@@ -152,12 +161,14 @@ class CausalLM:
 
         replies: dict[int, list[int]] = {index: [] for index in rows}
         while True:
-            running = []
+            running: list[int] = []
             for place, (index, token) in enumerate(zip([*replies], tokens.tolist(), strict=True)):
                 replies[index].append(token)
                 room = min(max_tokens, self.context - len(rows[index]))
                 if token in self.ends or len(replies[index]) >= room:
                     yield index, self._reply(len(rows[index]), replies.pop(index))
+                elif running and (len(running) + 1) * (mask.shape[1] + 1) > budget:
+                    del replies[index]
                 else:
                     running.append(place)
             if not running:

@@ -40,7 +40,7 @@ class Classifier:
         exclusive = config.problem_type in (None, "single_label_classification")
         self.has_rivals = exclusive and config.num_labels > 1
         max_tokens = max_tokens or min(DEFAULT_TOKENS, limit)
-        self.feeder = Feeder(tokenizer, model.device, max_tokens, config.pad_token_id)
+        self.feeder = Feeder("quality", tokenizer, model.device, max_tokens, config.pad_token_id)
 
     def score(self, texts: Sequence[str], threads: int | None = None) -> NDArray[np.float32]:
         """A regressor's output, or a label's log-odds. Probabilities would round to 1 and tie."""

@@ -30,7 +30,9 @@ class Encoder:
         if max_tokens > max(limit, own.get("max_seq_length") or 0):
             raise MillError(f"it reads at most {limit} tokens; lower encoder.max_tokens")
         pad_id, lower_case = tokenizer.pad_token_id or 0, own.get("do_lower_case", False)
-        self.feeder = Feeder(tokenizer, model.device, max_tokens, pad_id, prefix, lower_case)
+        self.feeder = Feeder(
+            "encoder", tokenizer, model.device, max_tokens, pad_id, prefix, lower_case
+        )
         causal = any(name.endswith("ForCausalLM") for name in config.architectures or [])
         self.pooling = Pooling(folder, "lasttoken" if causal else "mean", bool(prefix))
         self.pooling.to(model.device)

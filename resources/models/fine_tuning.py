@@ -2,7 +2,8 @@
 
 Weights and AdamW's moments are float32, and products bfloat16 where the hardware has it. Batches
 and random numbers depend on the step alone, so on a CPU a resumed run ends with the same weights
-as an unbroken one.
+as an unbroken one. On a GPU each layer's activations are computed again in the backward pass, which
+takes about a third more time and a fraction of the memory.
 """
 
 import math
@@ -13,10 +14,11 @@ from random import Random
 from typing import Any, NamedTuple
 
 import torch
+from torch.utils.checkpoint import checkpoint as recomputed
 
 from io_managers.errors import MillError
 from io_managers.store import Store
-from resources.models.batches import has_bfloat16
+from resources.models.batches import has_bfloat16, running_a_model
 from resources.models.checkpoints import Checkpoint
 from resources.models.fine_tuning_settings import OptimizerSettings
 from resources.models.schedule import cosine_decay
@@ -24,6 +26,7 @@ from resources.progress import advance, log, track
 
 WARM_UP = 0.03
 NO_LOSS = -100
+LOSS_ROWS = 512  # Only so many tokens have their logits in float32 at a time.
 
 
 class Example(NamedTuple):
@@ -53,6 +56,8 @@ def fine_tuned(
     if done := checkpoint.resume():
         log.info("Fine-tuning goes on from its checkpoint, at step %d of %d.", done, len(steps))
     model.train()
+    if model.device.type == "cuda" and model.supports_gradient_checkpointing:
+        model.gradient_checkpointing_enable({"use_reentrant": False})
     with track("fine-tuning", sum(map(_tokens, steps[done:])), "tokens"):
         for number, batch in enumerate(steps[done:], done):
             torch.manual_seed(seed + number)
@@ -86,7 +91,7 @@ def _tokens(batch: Sequence[Example]) -> int:
 
 def _step(model: Any, optimizer: torch.optim.AdamW, batch: list[Example], budget: int) -> float:
     replies, total = sum(example.reply for example in batch), 0.0
-    try:
+    with running_a_model("Lower training.fine_tune.batch_tokens or window_tokens."):
         for part in _parts(batch, budget):
             loss = reply_loss(model, part) / replies
             torch.autograd.backward(loss)
@@ -95,10 +100,6 @@ def _step(model: Any, optimizer: torch.optim.AdamW, batch: list[Example], budget
         if not norm.isfinite():
             raise MillError("The fine-tuning diverged. Lower its learning_rate.")
         optimizer.step()
-    except torch.OutOfMemoryError as error:
-        raise MillError(
-            "The fine-tuning ran out of memory. Lower its batch_tokens or window_tokens."
-        ) from error
     optimizer.zero_grad()
     return total
 
@@ -130,6 +131,9 @@ def reply_loss(model: Any, examples: Sequence[Example]) -> torch.Tensor:
         logits = model(ids, use_cache=False, logits_to_keep=places).logits
     targets = targets[:, places]
     wanted = targets != NO_LOSS
-    return torch.nn.functional.cross_entropy(
-        logits[wanted].float(), targets[wanted], reduction="sum"
-    )
+    parts = zip(*(torch.split(own[wanted], LOSS_ROWS) for own in (logits, targets)), strict=True)
+    return torch.stack([recomputed(_loss, *part, use_reentrant=False) for part in parts]).sum()
+
+
+def _loss(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.cross_entropy(logits.float(), targets, reduction="sum")

@@ -5,6 +5,7 @@ fit a core's cache, and from bfloat16.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,18 @@ import torch
 import transformers
 from numpy.typing import NDArray
 
-from resources.models.batches import best_device, has_bfloat16, map_batches
+from resources.models.batches import (
+    best_device,
+    has_bfloat16,
+    map_batches,
+    running_a_model,
+    to_best_device,
+)
 from resources.progress import advance
 
 CHARACTERS_PER_TOKEN = 6
 BATCH_TOKENS = {"cpu": 1024, "cuda": 65536}
-CHUNK = 4096
+CHUNK = {"cpu": 4096, "cuda": 1024}  # Texts that are tokenized while the model runs those before.
 
 Inputs = dict[str, torch.Tensor]
 Forward = Callable[[Inputs], torch.Tensor]
@@ -38,7 +45,8 @@ def load(folder: Path, auto_class: Any) -> tuple[Any, Any, list[str]]:
         output_loading_info=True,
     )
     model.config.use_cache = False
-    return tokenizer, model.to(device), sorted(loading["missing_keys"])
+    to_best_device(model)
+    return tokenizer, model, sorted(loading["missing_keys"])
 
 
 def positions(tokenizer: Any, config: Any) -> int:
@@ -48,8 +56,9 @@ def positions(tokenizer: Any, config: Any) -> int:
 
 @dataclass(frozen=True)
 class Feeder:
-    """Turns texts into a model's inputs."""
+    """Turns texts into a model's inputs. `section` is the table of the settings that it follows."""
 
+    section: str
     tokenizer: Any
     device: torch.device
     max_tokens: int
@@ -63,17 +72,33 @@ class Feeder:
         """What `forward` gives for each text, in order."""
         if not len(texts):
             return self.run(forward, ["."], threads)[:0]
-        chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
-        return np.concatenate([self._run_chunk(forward, chunk, threads) for chunk in chunks])
+        with running_a_model(f"Lower {self.section}.max_tokens."):
+            parts = [self._run_chunk(forward, rows, threads) for rows in self._chunks(texts)]
+        return np.concatenate(parts)
+
+    def _chunks(self, texts: Sequence[str]) -> Iterator[list[list[int]]]:
+        size = CHUNK[self.device.type]
+        with ThreadPoolExecutor(1) as ahead:
+            rows = self._tokenize(texts[:size])
+            for start in range(size, len(texts), size):
+                following = ahead.submit(self._tokenize, texts[start : start + size])
+                yield rows
+                rows = following.result()
+            yield rows
 
     def _run_chunk(
-        self, forward: Forward, texts: Sequence[str], threads: int | None
+        self, forward: Forward, rows: list[list[int]], threads: int | None
     ) -> NDArray[np.float32]:
         @torch.inference_mode()
         def run_batch(batch: list[list[int]]) -> NDArray[np.float32]:
-            return forward(self._pad(batch)).cpu().numpy()
+            """In halves, if it is too large for the GPU."""
+            try:
+                return forward(self._pad(batch)).cpu().numpy()
+            except torch.OutOfMemoryError:
+                if not (half := len(batch) // 2):
+                    raise
+            return np.concatenate([run_batch(batch[:half]), run_batch(batch[half:])])
 
-        rows = self._tokenize(texts)
         order = np.argsort([-len(row) for row in rows], kind="stable")
         batches = self._batches([rows[index] for index in order])
         parts = []

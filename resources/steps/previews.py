@@ -37,7 +37,11 @@ def masked(rows: pl.DataFrame) -> pl.DataFrame:
     """A program quotes bits of its document, too short to tell what they are, so those go."""
     if "program" in rows.columns:
         rows = rows.with_columns(pl.col("program").str.replace_all(r"['\"].*", "…)"))
-    return rows.with_columns(map(EVERY_KIND.column, rows.select(pl.col(pl.String))))
+    if not (texts := rows.select(pl.col(pl.String)).get_columns()):
+        return rows
+    whole = EVERY_KIND.column(pl.concat(texts))  # A call costs more than a preview's few rows.
+    parts = {own.name: whole.slice(n * len(own), len(own)) for n, own in enumerate(texts)}
+    return rows.with_columns(**parts)
 
 
 def verbatim(text: str, language: str = "") -> Markdown:

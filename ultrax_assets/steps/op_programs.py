@@ -15,6 +15,7 @@ from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
 from resources.steps.shards import Counts, ShardWork, shard_step
+from ultrax_assets.reading.documents import LAYOUT
 from ultrax_assets.refiners import kinds
 from ultrax_assets.refiners.kinds import PROGRAMS
 from ultrax_assets.refiners.language_model.local import (
@@ -25,7 +26,6 @@ from ultrax_assets.refiners.language_model.local import (
 from ultrax_assets.refiners.language_model.proposer import Proposer
 from ultrax_assets.refiners.language_model.server import ServerSettings, server_proposer
 from ultrax_assets.refiners.line_model import DEFAULT_STRICTNESS
-from ultrax_assets.steps.raw_documents import LAYOUT
 
 
 class CascadeSettings(Section):

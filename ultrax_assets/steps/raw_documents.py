@@ -1,72 +1,43 @@
 """raw_documents: a drop's files as shards of documents, and the ledger of the other rows."""
 
-import sqlite3
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import polars as pl
-from pydantic import Field
 
 from io_managers.digests import digest, key_of
 from io_managers.errors import MillError
-from io_managers.records import EDITION, Node, Output, Recipe, Shard, Version, combine
+from io_managers.records import EDITION, Node, Output, Version, combine
 from io_managers.store import Store
-from io_managers.tables import DOC_ID, DROP_NAME, SOURCE_ID, TEXT, Column, Table
+from io_managers.tables import DROP_NAME, Column, Table
 from resources.compute.pieces import Compute, Piece
 from resources.drops.checksums import checksums, known_checksums
 from resources.drops.listing import Drop, SourceFile
 from resources.drops.readers import (
-    InputSettings,
-    PassedOver,
-    Reject,
-    Row,
     is_one_document,
-    read_rows,
 )
-from resources.privacy.masks import EVERY_KIND
-from resources.progress import advance, track
+from resources.progress import track
 from resources.section import Setting
 from resources.steps.asset import Asset, Previews, Step
 from resources.steps.context import Context
 from resources.steps.previews import first_rows
+from ultrax_assets.reading.documents import (
+    ACCEPTED,
+    PASSED_OVER,
+    REJECTS,
+    SOURCE_FILE,
+    Group,
+    ReadSettings,
+    read_files,
+)
+from ultrax_assets.reading.spans import read_large_files
 
 READING_EDITION = 3
-SHARD_CHARACTERS = 16 << 20
 TEXT_FILES_A_GROUP = 512
 
-SOURCE_FILE = Column("source_file", pl.String, "Its file, relative to the drop")
-SOURCE_ROW = Column("source_row", pl.Int64, "Its row in that file, from 1")
-ACCEPTED = Table(
-    "documents",
-    DOC_ID,
-    DROP_NAME,
-    SOURCE_FILE,
-    SOURCE_ROW,
-    SOURCE_ID,
-    TEXT,
-    Column("metadata", pl.String, "All its other fields, as JSON"),
-)
-LAYOUT = Column("layout", pl.String, "For an HTML page: where each line stood in it, as JSON")
-AS_STORED = Table(ACCEPTED.name, *ACCEPTED.columns, LAYOUT)
-"""Only the refiner sees `layout`. Shards of reading edition 1 lack it, and may stay for ever."""
-REJECTS = Table(
-    "rejects",
-    DROP_NAME,
-    SOURCE_FILE,
-    SOURCE_ROW,
-    Column("reason", pl.String, "Why it was rejected"),
-)
-PASSED_OVER = Table(
-    "passed_over",
-    DROP_NAME,
-    SOURCE_FILE,
-    SOURCE_ROW,
-    Column("reason", pl.String, "Why this record of an archive is no page"),
-)
 FILES = Table(
     "files",
     DROP_NAME,
@@ -76,27 +47,7 @@ FILES = Table(
 )
 
 
-class ReadSettings(InputSettings):
-    shard_rows: int = Field(
-        4096, ge=1, description="most documents in a shard: the unit of work, memory and resuming"
-    )
-    limit: int | None = Field(
-        None, ge=1, description="read only the first documents of each drop, this many; for trials"
-    )
-
-    @property
-    def recipe(self) -> Recipe:
-        return self.deciding("shard_rows", without=["source_files"])  # The files show its effect.
-
-
 INPUT = Setting("input", ReadSettings())
-
-
-class Group(NamedTuple):
-    """Files that are read in one go, for `most` documents or, if that is None, for all."""
-
-    files: list[SourceFile]
-    most: int | None = None
 
 
 @dataclass(frozen=True)
@@ -111,7 +62,7 @@ class Reading:
         return Piece(
             key_of("documents", recipe, files, *filter(None, [group.most])),
             sum(file.size for file in group.files),
-            partial(_read_files, self.store, self.settings, self.drop.name, group),
+            partial(read_files, self.store, self.settings, self.drop.name, group),
         )
 
     def groups(self, outcome: Callable[[Group], Output | None]) -> list[Group]:
@@ -188,6 +139,8 @@ def _build(reading: Reading, compute: Compute, node: Node, inputs: list[Version]
         raise MillError(drop.errors[0])
     groups, content = reading.reach()
     pieces = [reading.piece(group, content) for group in groups]
+    whole = {p.key: g.files[0] for p, g in zip(pieces, groups, strict=True) if not g.most}
+    read_large_files(compute, str(node), reading.settings, drop.name, whole)
     listing = [(drop.name, file.name, file.size, content[file.name]) for file in _files(groups)]
     files = Output(tables=store.write_all({FILES: listing}))
     return combine([compute.run(str(node), pieces, "bytes"), files])
@@ -214,90 +167,6 @@ def _together(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
             group = []
     if group:
         yield group
-
-
-class _Shards:
-    """Collects the rows of one table, and writes a shard whenever there are enough."""
-
-    def __init__(self, store: Store, table: Table, most_rows: int) -> None:
-        self.store, self.table, self.most_rows = store, table, most_rows
-        self.rows: list[tuple[object, ...]] = []
-        self.characters = 0
-        self.written: list[Shard] = []
-
-    def add(self, row: tuple[object, ...], characters: int = 0) -> None:
-        self.rows.append(row)
-        self.characters += characters
-        if len(self.rows) >= self.most_rows or self.characters >= SHARD_CHARACTERS:
-            self.flush()
-
-    def flush(self) -> list[Shard]:
-        if self.rows:
-            self.written.append(self.store.write(self.table, self.rows))
-            self.rows, self.characters = [], 0
-        return self.written
-
-
-def _read_files(store: Store, settings: ReadSettings, drop: str, group: Group) -> Output:
-    documents = _Shards(store, AS_STORED, settings.shard_rows)
-    rejects = _Shards(store, REJECTS, 64 * settings.shard_rows)
-    passed_over = _Shards(store, PASSED_OVER, 64 * settings.shard_rows)
-    rows_read = 0
-    with closing(sqlite3.connect("")) as seen:  # On disk once it outgrows its cache.
-        seen.execute("CREATE TABLE seen (content BLOB PRIMARY KEY, times INT) WITHOUT ROWID")
-        for file in group.files:
-            origin = bytes.fromhex(key_of(drop, file.name))
-            for row in _checked_rows(file, settings, group.most):
-                rows_read += 1
-                if isinstance(row, Reject):
-                    left_out = passed_over if isinstance(row, PassedOver) else rejects
-                    left_out.add((drop, file.name, *row))
-                else:
-                    size = len(row.text) + len(row.metadata) + len(row.layout or "")
-                    documents.add((_doc_id(origin, row, seen), drop, file.name, *row), size)
-                    if group.most:  # Its bar counts documents, and not bytes.
-                        advance(1)
-            if not group.most:
-                advance(file.size)
-    tables = {shards.table.name: shards.flush() for shards in (documents, rejects, passed_over)}
-    return Output(tables=tables, counts={"rows_read": rows_read})
-
-
-def _doc_id(origin: bytes, row: Row, seen: sqlite3.Connection) -> str:
-    """Holds the occurrence and not the row number, so that inserting a row moves no other id."""
-    content = digest(origin + digest((row.source_id or "").encode()) + row.text.encode())
-    count = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
-    (times,) = seen.execute(f"{count} RETURNING times", (content,)).fetchone()
-    return digest(content + times.to_bytes(8)).hex()
-
-
-def _checked_rows(
-    file: SourceFile, settings: ReadSettings, most: int | None
-) -> Iterator[Row | Reject]:
-    """A file that is left after `most` documents is not judged by its share of rejects."""
-    rows, documents, reasons = 0, 0, Counter[str]()
-    try:
-        for row in read_rows(file.path, settings):
-            rows += 1
-            if isinstance(row, Row):
-                documents += 1
-                row = row._replace(source_id=file.source_id) if file.source_id else row
-            elif not isinstance(row, PassedOver):
-                reasons[row.reason] += 1
-            yield row
-            if documents == most:
-                break
-        if not file.is_unchanged():
-            raise MillError("it changed while it was being read")
-    except MillError as error:  # The fields of a table without a header are its first row.
-        raise MillError(f"{file.name}: {EVERY_KIND.text(str(error))}") from None
-    except OSError as error:
-        raise MillError(f"{file.name}: cannot be read: {error.strerror}") from error
-    if 2 * reasons.total() > rows and not (documents == most or is_one_document(file.name)):
-        raise MillError(
-            f"{file.name}: {reasons.total():,} of its {rows:,} rows were rejected, "
-            f"most often for this reason: {reasons.most_common(1)[0][0]}"
-        )
 
 
 def _preview(store: Store, version: Version) -> Previews:

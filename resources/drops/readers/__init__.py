@@ -2,24 +2,30 @@
 
 A file's name picks its format. Each format is a module with one function, `read`, imported only
 when such a file is read. A bad row becomes a `Reject`; a bad file raises `MillError`.
+A format that can be read from the middle also has `read_span` and `count_rows`.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib import import_module
 from posixpath import basename, splitext
+from types import ModuleType
 
 from io_managers.errors import MillError
 from resources.drops.readers.rows import PassedOver, Reject, Row
 from resources.drops.readers.settings import InputSettings
-from resources.drops.readers.source import Source
+from resources.drops.readers.source import Source, Span
 
 __all__ = [
     "InputSettings",
     "PassedOver",
     "Reject",
     "Row",
+    "Span",
+    "count_rows",
+    "has_spans",
     "is_one_document",
     "is_page",
     "is_readable",
@@ -85,16 +91,35 @@ def is_source_code(name: str) -> bool:
     return _format(name) == "source_code"
 
 
-def read_rows(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
-    """Yield every row of the file, in order, in bounded memory.
+def has_spans(name: str) -> bool:
+    """Whether a file of this name may be readable from the middle."""
+    return FORMATS.get(splitext(name.lower())[1]) in ("json_rows", "parquet")
+
+
+def count_rows(path: Source, span: Span) -> int:
+    """How many row numbers the span takes. `MillError` says that the file cannot be read so."""
+    with _reader(path) as reader:
+        return int(reader.count_rows(path, span))
+
+
+def read_rows(
+    path: Source, settings: InputSettings, span: Span | None = None
+) -> Iterator[Row | Reject]:
+    """Yield every row of the file, or of a span of it, in order, in bounded memory.
 
     `MillError` may come after any number of rows, even after the last: publish nothing earlier.
     """
+    with _reader(path) as reader:
+        yield from reader.read_span(path, settings, span) if span else reader.read(path, settings)
+
+
+@contextmanager
+def _reader(path: Source) -> Iterator[ModuleType]:
     module = _format(path.name)
     if module is None:
         raise MillError(f"unknown kind of file; the known ones end in {', '.join(FORMATS)}")
     try:
-        yield from import_module(f"{__name__}.{module}").read(path, settings)
+        yield import_module(f"{__name__}.{module}")
     except UnicodeError as error:
         raise MillError(f"truncated or corrupt: {error}") from error
     except OSError as error:

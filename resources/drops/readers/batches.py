@@ -20,12 +20,12 @@ def batch_size(rows: int, size: int) -> int:
 
 
 def batch_rows(
-    batches: Iterable[pa.RecordBatch], settings: InputSettings
+    batches: Iterable[pa.RecordBatch], settings: InputSettings, rows_before: int = 0
 ) -> Iterator[Row | Reject]:
     """Yield the rows of small batches. Arrow's errors, while they are read, fail the file."""
     records = (fields for batch in batches for fields in _records(batch))
     try:
-        yield from to_rows(enumerate(records, 1), settings)
+        yield from to_rows(enumerate(records, rows_before + 1), settings)
     except (pa.ArrowException, OSError) as error:
         raise damaged(error) from error
 

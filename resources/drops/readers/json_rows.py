@@ -10,11 +10,13 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
+from io_managers.errors import MillError
 from resources.drops.readers.fields import Record, to_rows
 from resources.drops.readers.json_split import (
     BROKEN_JSON,
@@ -24,8 +26,8 @@ from resources.drops.readers.json_split import (
 )
 from resources.drops.readers.rows import BAD_BYTES, MAX_ROW_BYTES, TOO_LARGE, Reject, Row
 from resources.drops.readers.settings import InputSettings
-from resources.drops.readers.source import Source
-from resources.drops.readers.streams import CHUNK_BYTES, open_bytes
+from resources.drops.readers.source import Source, Span
+from resources.drops.readers.streams import CHUNK_BYTES, open_bytes, open_stored
 
 _decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 # msgspec refuses an integer of over 4,300 digits. This suffix makes it a float for a moment.
@@ -37,6 +39,7 @@ _decode_mended = msgspec.json.Decoder(
 _ODD_NUMBER = re.compile(r'"(?:[^"\\]++|\\.)*+"?|(NaN|-?Infinity)|(?<![\d.])(\d{4000,}+)(?![.eE])')
 # Escaped backslashes and whole pairs are matched first, so that only a lone half is captured.
 _SURROGATE = re.compile(r"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f][\da-f]{2}))")
+_PLAIN_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{[^\0]")  # Neither compressed nor UTF-16.
 
 
 def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
@@ -44,6 +47,25 @@ def read(path: Source, settings: InputSettings) -> Iterator[Row | Reject]:
         utf8 = _as_utf8(stream)
         records = _values(utf8) if spans_lines(utf8.peek()) else _lines(utf8)
         yield from to_rows(records, settings)
+
+
+def read_span(path: Source, settings: InputSettings, span: Span) -> Iterator[Row | Reject]:
+    with open_stored(path) as stream:
+        if span.start:
+            stream.seek(span.start - 1)
+            _skip_rest(stream, stream.read(1))
+        yield from to_rows(_lines(stream, span), settings)
+
+
+def count_rows(path: Source, span: Span) -> int:
+    with open_stored(path) as stream:
+        head = stream.read(CHUNK_BYTES)
+        if not _PLAIN_START.match(head) or spans_lines(head):
+            raise MillError("it is not plain JSON Lines")
+        stream.seek(first := max(span.start - 1, 0))
+        starts = range(first, span.stop - 1, CHUNK_BYTES)
+        chunks = (stream.read(min(CHUNK_BYTES, span.stop - 1 - start)) for start in starts)
+        return (not span.start) + sum(chunk.count(b"\n") for chunk in chunks)
 
 
 def _as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
@@ -54,11 +76,19 @@ def _as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
     return io.BufferedReader(utf8, CHUNK_BYTES)
 
 
-def _lines(stream: io.BufferedReader) -> Iterator[Record]:
-    for number, line in enumerate(iter(lambda: stream.readline(MAX_ROW_BYTES + 1), b""), 1):
+def _skip_rest(stream: io.BufferedReader, line: bytes) -> None:
+    while line and not line.endswith(b"\n"):
+        line = stream.readline(CHUNK_BYTES)
+
+
+def _lines(stream: io.BufferedReader, span: Span | None = None) -> Iterator[Record]:
+    for number in count(span.rows_before + 1 if span else 1):
+        if (span and stream.tell() >= span.stop) or not (
+            line := stream.readline(MAX_ROW_BYTES + 1)
+        ):
+            return
         if len(line) > MAX_ROW_BYTES:
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(CHUNK_BYTES)
+            _skip_rest(stream, line)
             yield number, TOO_LARGE
             continue
         fields = _parse(line)

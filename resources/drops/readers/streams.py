@@ -18,7 +18,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["CHUNK_BYTES", "damaged", "open_bytes", "zstd"]
+__all__ = ["CHUNK_BYTES", "damaged", "open_bytes", "open_stored", "zstd"]
 
 CHUNK_BYTES = 1 << 20
 DICTIONARY_FRAME = (0x184D2A5D).to_bytes(4, "little")
@@ -78,6 +78,11 @@ def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
     """The file's content. `peek()` gives its first `CHUNK_BYTES`."""
     with _Watched(open_raw(path)) as file, _decompressed(file) as decompressed:
         yield io.BufferedReader(_Checked(file, decompressed), CHUNK_BYTES)
+
+
+def open_stored(path: Source) -> io.BufferedReader:
+    """The file's own bytes, in which one can seek."""
+    return _Watched(open_raw(path), CHUNK_BYTES)
 
 
 def _decompressed(file: _Watched) -> Any:

@@ -28,12 +28,23 @@ def tiny_model():
 
 def test_the_loss_is_that_of_transformers_on_the_replies_alone(monkeypatch):
     monkeypatch.setattr(fine_tuning, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(fine_tuning, "LOSS_ROWS", 4)
     model, expected = tiny_model(), 0
     for ids, reply in EXAMPLES:
         labels = ids.clone()
         labels[:-reply] = -100
         expected += model(ids[None], labels=labels[None]).loss.item() * reply
     assert reply_loss(model, EXAMPLES).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_recomputing_activations_as_on_a_gpu_changes_no_loss(tmp_path):
+    frugal = tiny_model()
+    frugal.gradient_checkpointing_enable({"use_reentrant": False})
+    with (
+        fine_tuned(tiny_model(), EXAMPLES, SETTINGS, 0, Store(tmp_path), "a") as expected,
+        fine_tuned(frugal, EXAMPLES, SETTINGS, 0, Store(tmp_path), "b") as losses,
+    ):
+        assert losses == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_rate_warms_up_and_falls_to_a_tenth():

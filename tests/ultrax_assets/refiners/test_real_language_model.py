@@ -50,6 +50,20 @@ def test_a_batch_on_the_prefix_cache_equals_plain_generation(lm, monkeypatch):
     assert [replies[n].finish_reason for n in range(3)] == ["stop", "length", "stop"]
 
 
+def test_a_batch_is_sized_for_short_replies_and_never_outgrows_its_budget(lm, monkeypatch):
+    monkeypatch.setattr(causal_lm, "USUAL_REPLY_TOKENS", 2)
+    questions = [QUESTIONS[1], QUESTIONS[1].replace("fox", "dog"), QUESTIONS[2]]
+    budget, masks = 3 * (len(lm.exchange(questions[0], "")[0]) + 2), []
+    hook = lm.model.register_forward_pre_hook(
+        lambda _, inputs, named: masks.append(named["attention_mask"]), with_kwargs=True
+    )
+    replies = dict(lm.complete(questions, 30, budget))
+    hook.remove()
+    assert len(masks[0]) == 3
+    assert max(mask.numel() for mask in masks) <= budget
+    assert [replies[n].text for n in range(3)] == [plain_generate(lm, q, 30) for q in questions]
+
+
 def test_the_local_refiner_runs_a_hub_model(tmp_path):
     settings = TransformersSettings(model=CHAT_MODEL, max_new_tokens=4)
     refiner = transformers_proposer(settings, Store(tmp_path))

@@ -13,7 +13,8 @@ from io_managers.definitions import StoreIOManager
 from io_managers.records import Node
 from resources.compute.duck import connect
 from resources.steps.views import stored_rows
-from ultrax_assets.steps.raw_documents import ACCEPTED, ASSET, LAYOUT
+from ultrax_assets.reading.documents import ACCEPTED, LAYOUT
+from ultrax_assets.steps.raw_documents import ASSET
 
 
 def write_crawl(folder, pages):

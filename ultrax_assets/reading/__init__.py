@@ -1,0 +1,1 @@
+"""From a drop's files to shards of documents."""
