@@ -4,7 +4,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-browser test-daemon test-cluster bench
+.PHONY: install demo test test-browser test-daemon test-cluster bench bench-scale bench-quality
 
 install: $(INSTALLED)
 
@@ -58,14 +58,27 @@ test-cluster: $(INSTALLED)
 	.venv-extractors/bin/pip install --requirement $<
 	touch $@
 
+# Each stage beside its peer: the table in docs/performance.md.
 bench: $(INSTALLED) .venv-peers/installed .venv-extractors/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt 'model2vec[distill]==0.8.0'
+	$(BIN)/python benchmarks/whole_job.py $(DATA) cleaning whole fastest_glue small_work
+	$(BIN)/python benchmarks/curation.py $(DATA) speed
+	$(BIN)/python benchmarks/masking.py $(DATA) speed
+	$(BIN)/python benchmarks/refinement.py $(DATA) speed
 	$(BIN)/python benchmarks/embedding.py $(DATA)
-	$(BIN)/python benchmarks/codebook.py $(DATA)
-	$(BIN)/python benchmarks/refinement.py $(DATA)
-	$(BIN)/python benchmarks/programs.py $(DATA)/pairs
-	$(BIN)/python benchmarks/masking.py $(DATA)
-	$(BIN)/python benchmarks/labels.py $(DATA)
-	$(BIN)/python benchmarks/curation.py $(DATA)
+	$(BIN)/python benchmarks/codebook.py $(DATA) encode fit
+
+bench-scale: $(INSTALLED)
+	$(BIN)/python benchmarks/whole_job.py $(DATA) scaling books
+	$(BIN)/python benchmarks/curation.py $(DATA) fifty_million whole_run
 	$(BIN)/python benchmarks/buckets.py $(DATA)
+	$(BIN)/python benchmarks/codebook.py $(DATA) large_fit
+
+bench-quality: $(INSTALLED) .venv-peers/installed .venv-extractors/installed
+	$(BIN)/python benchmarks/codebook.py $(DATA) buckets competition
+	$(BIN)/python benchmarks/refinement.py $(DATA) extraction strictness harm
+	$(BIN)/python benchmarks/programs.py $(DATA)/pairs
+	$(BIN)/python benchmarks/masking.py $(DATA) planted_values addresses_left
+	$(BIN)/python benchmarks/labels.py $(DATA)
+	$(BIN)/python benchmarks/curation.py $(DATA) near_duplicates decontamination
 	$(BIN)/python benchmarks/mixtures.py $(DATA)
-	$(BIN)/python benchmarks/whole_job.py $(DATA)

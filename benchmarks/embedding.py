@@ -12,7 +12,16 @@ from typing import Any
 import faiss
 import numpy as np
 import polars as pl
-from harness import COMMAND, command, in_new_process, read_rows, run_parts, show, web_pages
+from harness import (
+    COMMAND,
+    command,
+    in_new_process,
+    labelled_halves,
+    read_rows,
+    run_parts,
+    show,
+    web_pages,
+)
 from sklearn.metrics import adjusted_mutual_info_score
 
 from hermes_assets import embed
@@ -20,6 +29,7 @@ from hermes_assets.encoder.settings import DEFAULT_MODEL
 from hermes_assets.encoder.student import Student
 from io_managers.records import Node
 from io_managers.store import Store
+from resources.models.batches import best_device, has_bfloat16
 from resources.models.frozen import thaw
 
 PAGES, LATE = 400, 120
@@ -42,10 +52,10 @@ def transformer(options: argparse.Namespace) -> None:
     """Embed web pages, MiniLM, 256 tokens"""
     texts = random.Random(0).sample(web_pages(options.data), PAGES)
     show("sentence-transformers", default := in_new_process(partial(peer, texts)), PAGES)
-    for name, prepare in {
-        "sentence-transformers, bfloat16": partial(peer, texts, "bfloat16"),
-        "corpusmill": partial(ours, texts),
-    }.items():
+    rivals = {"corpusmill": partial(ours, texts)}
+    if has_bfloat16(best_device()):  # Emulated, it is far slower.
+        rivals["sentence-transformers, bfloat16"] = partial(peer, texts, "bfloat16")
+    for name, prepare in rivals.items():
         timing = in_new_process(prepare)
         cosine = (timing.result * default.result).sum(1) / np.linalg.norm(timing.result, axis=1)
         show(name, timing, PAGES, default, f"cosine {cosine.mean():.5f}")
@@ -53,10 +63,7 @@ def transformer(options: argparse.Namespace) -> None:
 
 def distilled(options: argparse.Namespace) -> None:
     """Embed with the distilled encoder, fitted on one half of the pages and judged on the other"""
-    rows = read_rows(options.data / "web" / "weborganizer_dclm.jsonl.zst")
-    random.Random(0).shuffle(rows)
-    pages = pl.DataFrame(rows, {"text": pl.String, "topic": pl.String})
-    fitting, judged = pages[::2], pages[1::2]
+    fitting, judged = labelled_halves(options.data)
     source, store = options.work / "half.parquet", Store(options.work / "student")
     shutil.rmtree(store.root, ignore_errors=True)
     fitting.write_parquet(source)

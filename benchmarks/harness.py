@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import loky
+import polars as pl
 import psutil
 from xopen import xopen
 
@@ -61,6 +63,13 @@ def read_rows(*files: Path) -> list[dict[str, Any]]:
 
 def web_pages(data: Path) -> list[str]:
     return [row["text"] for row in read_rows(*sorted((data / "web").glob("*.zst")))]
+
+
+def labelled_halves(data: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Pages with topics: the half to fit and tune on, and the half to judge by."""
+    random.Random(0).shuffle(rows := read_rows(data / "web" / "weborganizer_dclm.jsonl.zst"))
+    pages = pl.DataFrame(rows, {"text": pl.String, "topic": pl.String})
+    return pages[::2], pages[1::2]
 
 
 def in_new_process(

@@ -26,19 +26,18 @@ def datatrove(texts, folder):
     return lambda: step.run(Document(text, str(n)) for n, text in enumerate(texts))
 
 
-def rensa(texts, folder):
+def sign_with_rensa(texts):
     """Its fastest use: words are split at white space only, and signed in batches."""
 
     def shingles(text):
         words = text.lower().split()
         return list(map(" ".join, zip(*(words[n:] for n in range(5)), strict=False)))
 
-    def sign():
-        for start in range(0, len(texts), 64):
-            batch = list(map(shingles, texts[start : start + 64]))
-            RMinHash.digest_matrix_from_token_sets_rho(batch, 112, 1)
+    return RMinHash.digest_matrix_from_token_sets_rho(list(map(shingles, texts)), 112, 1)
 
-    return sign
+
+def rensa(texts, folder):
+    return lambda: [sign_with_rensa(texts[at : at + 64]) for at in range(0, len(texts), 64)]
 
 
 def decontamination(texts, folder):

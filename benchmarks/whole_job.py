@@ -6,18 +6,21 @@ import random
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 
 import loky
-from harness import COMMAND, Timing, command, run_parts, show, web_pages
+import polars as pl
+from harness import COMMAND, Timing, command, labelled_halves, run_parts, show, web_pages
+from sklearn.metrics import adjusted_mutual_info_score
 
+from corpusmill import Mill
+from hermes_assets.encoder.settings import DEFAULT_MODEL
 from resources.models.hub import resolve
 from resources.models.token_counts import TOKENIZER_FILE
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent / "examples" / "drops"
-ALIKE_STUDENT = ("--set=encoder.kind=distilled", "--set=encoder.max_tokens=256")
 HALF_AS_TOKENS = (
     "--set=mixtures.default.keep_top=1.0",
     "--set=mixtures.default.formats=parquet,megatron",
@@ -45,9 +48,13 @@ def write_drop(folder: Path, pages: Iterable[str], files: int, rows: int) -> Pat
     return folder
 
 
-def real_drop(options: argparse.Namespace) -> Path:
+def real_pages(options: argparse.Namespace) -> list[str]:
     random.Random(0).shuffle(pages := web_pages(options.data))
-    return write_drop(options.work / "real", pages, 8, 2500)
+    return pages[:20_000]
+
+
+def real_drop(options: argparse.Namespace) -> Path:
+    return write_drop(options.work / "real", real_pages(options), 8, 2500)
 
 
 def mill(drops: Path, options: argparse.Namespace, *arguments: str) -> Timing:
@@ -55,48 +62,63 @@ def mill(drops: Path, options: argparse.Namespace, *arguments: str) -> Timing:
     return command(COMMAND, "run", drops, "--store", store, *arguments)
 
 
-def datatrove(drops: Path, options: argparse.Namespace, tasks: int) -> Timing:
+def datatrove(drops: Path, options: argparse.Namespace, *curating: str) -> Timing:
     for folder in ("cleaned", "cleaned-logs"):
         shutil.rmtree(options.work / folder, ignore_errors=True)
     tokenizer = resolve("openai-community/gpt2", TOKENIZER_FILE).folder([TOKENIZER_FILE])
-    arguments = [drops, options.work / "cleaned", tasks, tokenizer / TOKENIZER_FILE]
-    return command(options.peers, HERE / "peer_datatrove.py", *arguments)
+    arguments = [drops, options.work / "cleaned", loky.cpu_count(), tokenizer / TOKENIZER_FILE]
+    one_thread = "TOKENIZERS_PARALLELISM=false", "OPENBLAS_NUM_THREADS=1"
+    return command(
+        "env", *one_thread, options.peers, HERE / "peer_datatrove.py", *arguments, *curating
+    )
 
 
-def glued(drops: Path, options: argparse.Namespace, effort: str) -> Timing:
+def glued(drops: Path, options: argparse.Namespace, *static: Path) -> Timing:
     """The peer's C4 filter drops pages, so it embeds fewer than we do."""
-    cleaning = datatrove(drops, options, loky.cpu_count() if effort == "best" else 1)
-    show(f"  datatrove, {effort}", cleaning)
-    rest = command(sys.executable, HERE / "peer_glue.py", options.work / "cleaned", effort)
-    extra, kept = map(float, (options.work / "cleaned-extra").read_text().split())
-    peak = max(cleaning.gigabytes, rest.gigabytes)
-    return Timing(cleaning.seconds + rest.seconds + extra, peak, f"embeds {kept:,.0f} pages")
+    show("  datatrove, py3langid, rensa", cleaning := datatrove(drops, options, "curating"))
+    line = [sys.executable, HERE / "peer_glue.py", options.work / "cleaned", *static]
+    show("  vectors, faiss, DuckDB", rest := command("env", "OPENBLAS_CORETYPE=Haswell", *line))
+    return Timing(cleaning.seconds + rest.seconds, max(cleaning.gigabytes, rest.gigabytes))
+
+
+def compared(
+    name: str, drops: Path, pages: int, options: argparse.Namespace, *static: Path
+) -> None:
+    """AMI is on the labelled pages that both kept, in the half that we did not tune on."""
+    peer, ours = glued(drops, options, *static), mill(drops, options)
+    theirs = pl.read_parquet(options.work / "cleaned-codes.parquet")
+    own = Mill(options.work / "store").sql("SELECT source_id AS id, c1 AS ours FROM corpus")
+    real = pl.DataFrame({"text": real_pages(options)}).with_row_index("id").cast({"id": pl.String})
+    both = real.join(labelled_halves(options.data)[1], "text").join(theirs, "id").join(own, "id")
+    ami = {
+        side: f"AMI {adjusted_mutual_info_score(both['topic'], both[side]):.3f}"
+        for side in ("c1", "ours")
+    }
+    show(name, peer, pages, None, ami["c1"], f"on {len(both):,}; it embeds {len(theirs):,}")
+    show("corpusmill", ours, pages, peer, ami["ours"])
 
 
 def cleaning(options: argparse.Namespace) -> None:
     """Read, clean, count tokens and write 20,000 pages"""
     drops = real_drop(options)
-    show("datatrove", peer := datatrove(drops, options, loky.cpu_count()), 20_000)
+    show("datatrove", peer := datatrove(drops, options), 20_000)
     show("corpusmill", mill(drops, options, CLEAN), 20_000, peer)
 
 
 def whole(options: argparse.Namespace) -> None:
-    """The whole job on 20,000 real pages, and on 200,000 spliced ones. Peers are extrapolated"""
-    drops = real_drop(options)
-    default, best = (glued(drops, options, effort) for effort in ("default", "best"))
-    show("glued stack, defaults", default, 20_000, None, default.result)
-    show("glued stack, at its best", best, 20_000, default)
-    show("corpusmill", mill(drops, options), 20_000, best)
-    show(
-        "corpusmill, transformer",
-        mill(drops, options, "--set=encoder.kind=transformer"),
-        20_000,
-        best,
-    )
-    large = write_drop(options.work / "spliced", spliced(web_pages(options.data)), 8, 25_000)
-    best = best._replace(seconds=10 * best.seconds)
-    show("glued stack, at its best, times 10", best, 200_000)
-    show("corpusmill, distilled", mill(large, options, *ALIKE_STUDENT), 200_000, best)
+    """The whole job on 20,000 real pages, with the defaults"""
+    compared("glued, with sentence-transformers", real_drop(options), 20_000, options)
+
+
+def fastest_glue(options: argparse.Namespace) -> None:
+    """The same with 180,000 spliced pages more. Distilling is left out of the peer's time only"""
+    from model2vec.distill import distill
+
+    if not (static := options.work / "model2vec").exists():
+        distill(DEFAULT_MODEL).save_pretrained(static)
+    pages = chain(real_pages(options), spliced(web_pages(options.data)))
+    drops = write_drop(options.work / "real-and-spliced", pages, 8, 25_000)
+    compared("glued, with model2vec", drops, 200_000, options, static)
 
 
 def scaling(options: argparse.Namespace) -> None:
@@ -147,4 +169,4 @@ def small_work(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, cleaning, whole, small_work, scaling, books)
+    run_parts(__doc__, cleaning, whole, fastest_glue, small_work, scaling, books)

@@ -60,7 +60,7 @@ def split(texts: Iterable[str]) -> Iterator[Words]:
     batch: list[str] = []
     size = 0
     for text in texts:
-        folded = unicodedata.normalize("NFKC", text).casefold()
+        folded = _normalized(text).casefold()
         if batch and (size + len(folded) >= BLOCK or len(batch) == MOST_TEXTS):
             yield _words(batch)
             batch, size = [], 0
@@ -68,6 +68,13 @@ def split(texts: Iterable[str]) -> Iterator[Words]:
         size += len(folded) + 1
     if batch:
         yield _words(batch)
+
+
+def _normalized(text: str) -> str:
+    """Line by line, since one odd character puts all of a string on Python's slow path."""
+    if unicodedata.is_normalized("NFKC", text):
+        return text
+    return "\n".join(unicodedata.normalize("NFKC", line) for line in text.split("\n"))
 
 
 def _words(texts: list[str]) -> Words:

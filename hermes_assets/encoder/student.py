@@ -5,16 +5,21 @@ if they share tokens, or if their tokens are alike to the teacher. The regressio
 teacher's own token vectors, which is what a token keeps if the sample has nothing like it.
 """
 
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import safetensors.numpy
 from tokenizers import Tokenizer
 
 from hermes_assets.quantizer.vectors import Floats
 from io_managers.records import Notes
+from resources.models.known_words import KnownWords, as_arrow
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,7 +72,7 @@ class Student:
 
         tokenizer = _tokenizer_of(teacher)
         max_tokens = max_tokens or max(teacher.feeder.max_tokens, USUAL_TOKENS)
-        counts = _count_tokens(tokenizer, texts, max_tokens, len(tokens))
+        counts = _count_tokens(_known_words(tokenizer), texts, max_tokens, len(tokens))
         holders = np.bincount(counts.indices, minlength=len(tokens))
         rarity = np.log((len(texts) + 1) / (holders + 0.5)).astype(np.float32)
         bags, meanings = _weigh(counts, rarity), _unit(tokens - tokens.mean(0))
@@ -94,8 +99,12 @@ class Student:
         """The mean cosine to the teacher's vectors, less what all vectors have in common."""
         return float((_unit(self._departures(texts)) * _unit(vectors - self.mean)).sum(1).mean())
 
+    @cached_property
+    def _words(self) -> KnownWords:
+        return _known_words(self.tokenizer)
+
     def _departures(self, texts: pl.Series) -> Floats:
-        counts = _count_tokens(self.tokenizer, texts, self.max_tokens, len(self.table))
+        counts = _count_tokens(self._words, texts, self.max_tokens, len(self.table))
         departures: Floats = _weigh(counts, self.rarity) @ self.table
         return departures
 
@@ -134,29 +143,31 @@ def _tokenizer_of(teacher: "Encoder") -> Tokenizer:
     return tokenizer
 
 
-def _count_tokens(tokenizer: Tokenizer, texts: pl.Series, most: int, size: int) -> "csr_array":
-    """(n, size) weighted counts of each text's first tokens. A word is tokenized only once."""
+def _known_words(tokenizer: Tokenizer) -> KnownWords:
+    return KnownWords(partial(_encode_words, tokenizer))
+
+
+def _encode_words(tokenizer: Tokenizer, words: Sequence[str]) -> pa.LargeListArray:
+    ids, counts = array("I"), [np.zeros(1, np.int64)]
+    for start in range(0, len(words), WORDS_A_CALL):
+        own = words[start : start + WORDS_A_CALL]
+        encoding = tokenizer.encode(own, is_pretokenized=True, add_special_tokens=False)
+        ids.extend(encoding.ids)
+        counts.append(np.bincount(np.array(encoding.word_ids, np.int64), minlength=len(own)))
+    edges = np.concatenate(counts).cumsum()
+    return pa.LargeListArray.from_arrays(as_arrow(edges), as_arrow(np.array(ids)))
+
+
+def _count_tokens(known: KnownWords, texts: pl.Series, most: int, size: int) -> "csr_array":
+    """(n, size) weighted counts of each text's first tokens."""
     from scipy.sparse import csr_array
 
     heads = texts.str.head(most * CHARACTERS_PER_TOKEN).str.extract_all(WORD).list.head(most)
-    words = heads.to_frame("word").with_row_index("text").explode("word").drop_nulls()
-    distinct = words["word"].unique()
-    encodings = tokenizer.encode_batch(
-        [distinct[i : i + WORDS_A_CALL].to_list() for i in range(0, len(distinct), WORDS_A_CALL)],
-        is_pretokenized=True,
-        add_special_tokens=False,
-    )
-    pieces = pl.DataFrame(
-        {"token": [e.ids for e in encodings], "place": [e.word_ids for e in encodings]},
-        dict.fromkeys(("token", "place"), pl.List(pl.UInt32)),
-    )
-    pieces = pieces.with_row_index("call").explode("token", "place").drop_nulls()
-    spellings = pieces.select(
-        "token", word=pl.lit(distinct).gather(pl.col("call") * WORDS_A_CALL + pl.col("place"))
-    )
-    tokens = words.join(spellings, on="word", maintain_order="left_right")
-    text, token = tokens["text"].to_numpy(), tokens["token"].to_numpy()
-    position = np.arange(len(text)) - np.searchsorted(text, np.arange(len(texts)))[text]
+    words = heads.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+    ids = known.ids(words.flatten())
+    firsts = ids.offsets.to_numpy()[np.cumsum([0, *heads.list.len()])]
+    text, token = np.repeat(np.arange(len(texts)), np.diff(firsts)), ids.flatten().to_numpy()
+    position = np.arange(len(text)) - firsts[text]
     read = position < most
     weights = (1 + LEAD_WEIGHT * np.exp(-np.arange(most) / LEAD_TOKENS)).astype(np.float32)
     return csr_array((weights[position[read]], (text[read], token[read])), (len(texts), size))

@@ -8,6 +8,7 @@ takes about a third more time and a fraction of the memory.
 
 import math
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from random import Random
@@ -57,7 +58,9 @@ def fine_tuned(
         log.info("Fine-tuning goes on from its checkpoint, at step %d of %d.", done, len(steps))
     model.train()
     if model.device.type == "cuda" and model.supports_gradient_checkpointing:
-        model.gradient_checkpointing_enable({"use_reentrant": False})
+        # The method's new name is not in every release that we support.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            model.gradient_checkpointing_enable({"use_reentrant": False})
     with track("fine-tuning", sum(map(_tokens, steps[done:])), "tokens"):
         for number, batch in enumerate(steps[done:], done):
             torch.manual_seed(seed + number)

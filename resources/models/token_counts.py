@@ -12,7 +12,8 @@ from tokenizers import Tokenizer
 
 from io_managers.errors import MillError, first_line
 from resources.models.hub import Model
-from resources.models.word_cache import Encode, Ints, WordCache, as_arrow, splits_at_words
+from resources.models.known_words import Encode, as_arrow
+from resources.models.word_cache import Ints, WordCache, splits_at_words
 from resources.texts import stretches
 
 TOKENIZER_FILE = "tokenizer.json"

@@ -6,7 +6,7 @@ any other ASCII character. None looks behind, and the only look ahead, `\s+(?!\S
 space. So a text cut at those places has the same tokens as the whole.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from string import ascii_letters
 from typing import Any
 
@@ -14,19 +14,13 @@ import msgspec
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from resources.models.known_words import Encode, KnownWords, as_arrow
+
 Ints = NDArray[np.int64]
-Encode = Callable[[Sequence[str]], pa.LargeListArray]
-"""Gives the ids of each text."""
 
-MOST_WORDS = 1_000_000  # Remembered between calls. The half that came first is the commoner.
-LONGEST_WORD = 30  # Longer ones seldom come back.
-
-# pa.array would import pandas.
-_NO_WORDS = pa.nulls(0, pa.large_string()), pa.nulls(0, pa.large_list(pa.uint32()))
 _PATTERNS = [  # Llama 3's and Qwen 2's. GPT-2's is built into ByteLevel.
     rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{{L}}\p{{N}}]?\p{{L}}+|{number}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -69,13 +63,11 @@ class WordCache:
     def __init__(self, tokenizer: Tokenizer, encode: Encode) -> None:
         added = tokenizer.get_added_tokens_decoder().values()
         self.added = [token.content for token in added if not token.special]
-        self.encode = encode
-        self.known = _NO_WORDS  # Words, and the ids of each.
+        self.known = KnownWords(encode)
 
     def __call__(self, texts: Sequence[str]) -> pa.LargeListArray:
         words, firsts = _words(texts, self._hold_added_tokens(texts))
-        encoded = words.dictionary_encode()
-        ids = self._ids(encoded.dictionary).take(encoded.indices)
+        ids = self.known.ids(words)
         return pa.LargeListArray.from_arrays(ids.offsets.take(as_arrow(firsts)), ids.values)
 
     def _hold_added_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -86,27 +78,6 @@ class WordCache:
         found = written.contains_any(self.added)
         found |= written.normalize().str.contains_any(added.str.normalize().to_list())
         return found.arg_true().to_list()
-
-    def _ids(self, words: pa.Array) -> pa.LargeListArray:
-        known, ids = (
-            own if len(own) <= MOST_WORDS else own[: MOST_WORDS // 2] for own in self.known
-        )
-        places = pc.index_in(words, known)
-        new = words.filter(places.is_null())
-        new_ids, sizes = self.encode(new.to_pylist()), pc.binary_length(new).to_numpy()
-        kept = as_arrow(np.flatnonzero(sizes <= LONGEST_WORD))
-        self.known = (
-            pa.concat_arrays([known, new.take(kept)]),
-            pa.concat_arrays([ids, new_ids.take(kept)]),
-        )
-        is_new = places.is_null().to_numpy(zero_copy_only=False)
-        rows = np.cumsum(is_new) + (len(ids) - 1)
-        rows[~is_new] = places.drop_null().to_numpy()
-        return pa.concat_arrays([ids, new_ids]).take(as_arrow(rows))
-
-
-def as_arrow(numbers: NDArray[np.integer]) -> pa.Array:
-    return pl.Series(numbers).to_arrow()
 
 
 def _words(texts: Sequence[str], whole: list[int]) -> tuple[pa.Array, Ints]:

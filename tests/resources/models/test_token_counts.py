@@ -9,7 +9,7 @@ from tokenizers import pre_tokenizers as pre
 from transformers.convert_slow_tokenizer import TikTokenConverter
 from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX as QWEN
 
-from resources.models import word_cache
+from resources.models import known_words, word_cache
 from resources.models.hub import Model, resolve
 from resources.models.token_counts import TOKENIZER_FILE, count_tokens, load_tokenizer, tokenize
 
@@ -95,7 +95,7 @@ def test_a_tokenizer_trained_on_odd_text_counts_the_same(kind, tmp_path):
 
 
 def test_words_are_tokenized_once_and_forgotten_when_there_are_too_many(monkeypatch):
-    monkeypatch.setattr(word_cache, "MOST_WORDS", 3)
+    monkeypatch.setattr(known_words, "MOST_WORDS", 3)
     seen = []
 
     def letters(words):
