@@ -62,6 +62,7 @@ test-cluster: $(INSTALLED)
 bench: $(INSTALLED) .venv-peers/installed .venv-extractors/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt 'model2vec[distill]==0.8.0'
 	$(BIN)/python benchmarks/whole_job.py $(DATA) cleaning whole fastest_glue small_work
+	$(BIN)/python benchmarks/interfaces.py $(DATA)
 	$(BIN)/python benchmarks/curation.py $(DATA) speed
 	$(BIN)/python benchmarks/masking.py $(DATA) speed
 	$(BIN)/python benchmarks/refinement.py $(DATA) speed

@@ -37,12 +37,13 @@ def write_texts(path: Path, texts: Any) -> Path:
 
 def web_store(options: argparse.Namespace, name: str) -> Mill:
     """A copy of a store of the web pages, each file a drop, with drops of its own."""
-    base, own = (options.work.resolve() / folder for folder in ("mixtures", f"mixtures-{name}"))
+    base = options.work.resolve() / f"mixtures-{options.encoder}"
+    own = base.with_name(f"{base.name}-{name}")
     if not base.exists():
         for file in (options.data / "web").glob("*.zst"):
             (folder := base / "drops" / file.name.split(".")[0]).mkdir(parents=True)
             shutil.copy(file, folder)
-    Mill(base / "store").run(base / "drops", {"encoder.kind": "transformer"})
+    Mill(base / "store").run(base / "drops", {"encoder.kind": options.encoder})
     if not own.exists():
         shutil.copytree(base, own)
     (mill := Mill(own / "store")).configure(settings={"drops": own / "drops"})

@@ -10,18 +10,19 @@ import sys
 from itertools import islice
 
 import numpy as np
-import py3langid
 from datatrove.executor import LocalPipelineExecutor
 from datatrove.pipeline.filters import C4QualityFilter
 from datatrove.pipeline.readers import JsonlReader
 from datatrove.pipeline.tokens import TokensCounter
 from datatrove.pipeline.writers import ParquetWriter
-from peer_curation import sign_with_rensa
 
 BANDS, ROWS = 14, 8
 
 
 def curate(pages, rank, tasks):
+    import py3langid
+    from peer_curation import sign_with_rensa
+
     pages = (page for page in pages if page.text)
     factors = np.random.default_rng(0).integers(1 << 62, size=ROWS)
     while batch := list(islice(pages, 64)):

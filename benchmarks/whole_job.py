@@ -108,17 +108,22 @@ def cleaning(options: argparse.Namespace) -> None:
 def whole(options: argparse.Namespace) -> None:
     """The whole job on 20,000 real pages, with the defaults"""
     compared("glued, with sentence-transformers", real_drop(options), 20_000, options)
+    show("glued, with model2vec", glued(real_drop(options), options, static_model(options)), 20_000)
 
 
 def fastest_glue(options: argparse.Namespace) -> None:
     """The same with 180,000 spliced pages more. Distilling is left out of the peer's time only"""
-    from model2vec.distill import distill
-
-    if not (static := options.work / "model2vec").exists():
-        distill(DEFAULT_MODEL).save_pretrained(static)
     pages = chain(real_pages(options), spliced(web_pages(options.data)))
     drops = write_drop(options.work / "real-and-spliced", pages, 8, 25_000)
-    compared("glued, with model2vec", drops, 200_000, options, static)
+    compared("glued, with model2vec", drops, 200_000, options, static_model(options))
+
+
+def static_model(options: argparse.Namespace) -> Path:
+    from model2vec.distill import distill
+
+    if not (folder := options.work / "model2vec").exists():
+        distill(DEFAULT_MODEL).save_pretrained(folder)
+    return folder
 
 
 def scaling(options: argparse.Namespace) -> None:

@@ -12,7 +12,7 @@ whatever can be found is whole, and readers need no lock.
 
 import io
 import math
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -134,6 +134,11 @@ class Store(Folder):
     def recall(self, key: str) -> Output | None:
         output = self.get(f"receipts/{key}.json", Output)
         return output if output and self.holds(output) else None
+
+    def renew(self, keys: Iterable[str]) -> None:
+        """Makes these receipts count as saved by the running attempt, whichever wrote them."""
+        for key in keys:
+            (self.root / f"receipts/{key}.json").touch()
 
     def save(self, version: Version) -> None:
         self.put_record(f"versions/{version.key}.json", version)

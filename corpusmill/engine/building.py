@@ -8,6 +8,7 @@ from corpusmill.engine.graph import ASSETS, step_of
 from corpusmill.engine.planner import Hold, Planner, Task, refuse_outdated_models
 from io_managers.errors import MillError, first_line, plain_message
 from io_managers.records import Node, Version
+from io_managers.store import Store
 from resources.compute.pieces import Compute
 from resources.compute.side_by_side import side_by_side
 from resources.models.frozen import mend
@@ -47,23 +48,27 @@ def attempt(context: Context, task: Task) -> Iterator[Version]:
     try:
         yield _build(task, context.compute)
     except Exception as error:
-        with suppress(OSError):
-            message = plain_message(error) or f"{type(error).__name__}: {first_line(error)}"
-            store.fail(task.node, message)
+        record_failure(store, task.node, error)
         raise
     store.finish(task.node)
+
+
+def record_failure(store: Store, node: Node, error: Exception) -> None:
+    with suppress(OSError):
+        store.fail(node, plain_message(error) or f"{type(error).__name__}: {first_line(error)}")
 
 
 def build_ahead(context: Context, tasks: Sequence[Task]) -> None:
     """Does the work of all side by side, so that each one's `attempt` finds it done.
 
-    Meanwhile it counts as the first one's attempt, so `gc` keeps what was saved before a kill.
+    Meanwhile the asset has an attempt without a partition. After a kill, that makes `gc` keep what
+    was saved, and tells the sensors that one of these drops may be the cause.
     """
-    first = tasks[0]
-    context.store.begin(first.node, first.key)
-    label = f"{first.node.asset} of {len(tasks)} drops"
+    whole = Node(tasks[0].node.asset)
+    context.store.begin(whole, "")
+    label = f"{whole} of {len(tasks)} drops"
     side_by_side(context.compute, label, [partial(_build, task) for task in tasks])
-    context.store.finish(first.node)
+    context.store.finish(whole)
 
 
 def _build(task: Task, compute: Compute) -> Version:

@@ -34,7 +34,7 @@ def forget(context: Context, name: str) -> None:
             "them again. Move them away first."
         )
     for node in store.nodes("attempts"):  # What unfinished work has saved may hold its text.
-        if ASSETS[node.asset].scope != "drop" or node.partition == key:
+        if ASSETS[node.asset].scope != "drop" or node.partition in (key, ""):
             store.finish(node)
     for version in sorted(store.all_published(), key=lambda v: -ORDER[v.node.asset]):
         if any(raw.node.partition == key for raw in store.ancestors([version], "raw_documents")):

@@ -1,7 +1,7 @@
 """What an asset's step does in a Dagster run: waits its turn, asks the planner, and builds."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 import dagster as dg
@@ -14,6 +14,7 @@ from corpusmill.engine.locks import alive
 from corpusmill.engine.planner import Hold, Task
 from corpusmill.engine.upkeep import tidy
 from corpusmill.orchestration.instance import is_ours
+from io_managers.errors import MillError
 from io_managers.records import Node, Version
 from io_managers.store import Store
 from resources.steps.context import Context
@@ -43,7 +44,9 @@ class Builder:
 
 @contextmanager
 def unattended_turn(store: Store) -> Iterator[tuple[Context, Hold]]:
-    with opening.locked(store) as context, context.compute.confined(), context.compute.connected():
+    with opening.locked(store) as context, context.compute.confined(), ExitStack() as cluster:
+        with suppress(MillError):  # Each drop's attempt meets it again, and that one counts.
+            cluster.enter_context(context.compute.connected())
         yield context, unattended(context, retry=False)
 
 

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import dagster as dg
 from pydantic import Field
 
-from corpusmill.engine.building import attempt, build_ahead, find_task
+from corpusmill.engine.building import attempt, build_ahead, find_task, record_failure
 from corpusmill.engine.graph import ASSETS
 from corpusmill.engine.planner import Hold
 from corpusmill.orchestration.instance import OURS
-from io_managers.records import Node, Version
+from io_managers.records import Node
 from io_managers.store import Store
 from resources.definitions import RESOURCE_KEY, finding, metadata, reporting_to, verdict
-from resources.steps.asset import Asset, Finding
+from resources.steps.asset import Finding
 from resources.steps.context import Context
 
 FEWEST, MOST = 5, 250
@@ -46,7 +46,8 @@ def grouped(store: Store, batches: list[list[Node]], tried: Container[Node]) -> 
         if ASSETS[batch[0].asset].scope == "drop"
         and not any(node in tried or node in troubled for node in batch)
     }
-    if len(fresh) < FEWEST:
+    was_killed = any(ASSETS[node.asset].scope == "drop" and not node.partition for node in troubled)
+    if was_killed or len(fresh) < FEWEST:
         return Launches([], batches)
     own = list(fresh.values())
     together = [list(chain(*own[start : start + MOST])) for start in range(0, len(own), MOST)]
@@ -91,32 +92,35 @@ def _stage(
     context: Context, hold: Hold, nodes: list[Node], run_id: str
 ) -> Generator[Event, None, set[Node]]:
     """Builds partitions of one asset, and gives those that did not fail."""
-    store, tasks, built = context.store, [], []
+    store, tasks = context.store, []
     for node in nodes:
-        with suppress(Exception):
+        try:
             tasks.append(find_task(context, node, hold, refit=False))
+        except Exception as error:
+            store.begin(node, "")
+            record_failure(store, node, error)
     if not tasks:
         return set()
     build_ahead(context, tasks)
-    asset = ASSETS[nodes[0].asset]
+    asset, built = ASSETS[nodes[0].asset], {}
     for task in tasks:
         with suppress(Exception), attempt(context, task) as version:
             shown = metadata(store, asset, version)
+            findings = {check: finding(check, store, version) for check in asset.checks}
             store.publish(version, run_id)
             tags = {"dagster/data_version": version.fingerprint}
             yield dg.AssetMaterialization(asset.name, None, shown, task.node.partition, tags)
-            built.append(version)
-    yield from _checks(store, asset, built)
-    return {version.node for version in built}
-
-
-def _checks(store: Store, asset: Asset, versions: Sequence[Version]) -> Iterator[Event]:
-    """Dagster keeps one result of a check for each run, so it stands for all the drops."""
-    for check in asset.checks if versions else ():
-        found = {version.node.partition: finding(check, store, version) for version in versions}
-        bad = {drop: own for drop, own in found.items() if not own.passed}
-        lines = [f"It holds for {len(found) - len(bad)} of {len(found)} drops."]
-        lines += [f"{drop}: {own.message}" for drop, own in bad.items()]
-        offenders = [offender for own in bad.values() for offender in own.offenders]
-        whole = Finding(not bad, "\n".join(lines), offenders)
+            built[task.node] = findings
+    for check in asset.checks if built else ():
+        whole = _for_all({node.partition: findings[check] for node, findings in built.items()})
         yield dg.AssetCheckEvaluation(dg.AssetKey(asset.name), check.__name__, **verdict(whole))
+    return set(built)
+
+
+def _for_all(found: Mapping[str, Finding]) -> Finding:
+    """Dagster keeps one result of a check for each run, so it stands for all the drops."""
+    bad = {drop: own for drop, own in found.items() if not own.passed}
+    lines = [f"It holds for {len(found) - len(bad)} of {len(found)} drops."]
+    lines += [f"{drop}: {own.message}" for drop, own in bad.items()]
+    offenders = [offender for own in bad.values() for offender in own.offenders]
+    return Finding(not bad, "\n".join(lines), offenders)

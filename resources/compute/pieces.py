@@ -118,13 +118,14 @@ class Compute:
             piece.key: output for piece in pieces if (output := self.store.recall(piece.key))
         }
         if todo := {piece.key: piece for piece in pieces if piece.key not in outputs}:
+            self.store.renew(outputs)
             outputs |= self._do_all(label, list(todo.values()), unit, needs)
         return combine(outputs[piece.key] for piece in pieces)
 
     def spread(self, needs: Needs) -> Spread | None:
         """What gives such pieces to workers, if there are several of those."""
-        if self._crews and needs != "driver":
-            return self._crews[needs == "gpu"].map
+        if self.settings.kind == "ray":
+            return self._crews[needs == "gpu"].map if self._crews and needs != "driver" else None
         if needs == "core" and self.workers > 1:
             return partial(workers.on_cores, self.workers)
         if needs == "gpu" and len(names := workers.gpus()[: self.workers]) > 1:

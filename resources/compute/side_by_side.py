@@ -6,11 +6,13 @@ of all are done, each is begun again, and so comes further.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
+from io_managers.errors import MillError
 from io_managers.records import Output
-from resources.compute.pieces import Compute, Needs, Piece
-
-ROUNDS = 5
+from io_managers.store import Store
+from resources.compute.pieces import Compute, Needs, Piece, Spread
+from resources.progress import advance, track
 
 Build = Callable[[Compute], object]
 
@@ -29,14 +31,32 @@ class _Postponing(Compute):
 
 def side_by_side(compute: Compute, label: str, builds: Sequence[Build]) -> None:
     """It only works ahead. What fails here, or no worker can take, is left to each build."""
-    postponing = _Postponing(compute.store, compute.settings, compute.sources)
+    postponing, tried = _Postponing(compute.store, compute.settings, compute.sources), set[str]()
+    while builds:
+        asked = {build: own for build in builds if (own := _begin(build, postponing))}
+        asked = {b: own for b, own in asked.items() if own.pieces[0].key not in tried}
+        builds = list[Build]()
+        for unit, needs in {own.kind for own in asked.values()}:
+            alike = {build: own for build, own in asked.items() if own.kind == (unit, needs)}
+            pieces = {piece.key: piece for own in alike.values() for piece in own.pieces}
+            tried.update(pieces)
+            if spread := compute.spread(needs):
+                with suppress(MillError):  # A worker was killed.
+                    _work(compute.store, spread, list(pieces.values()), label, unit)
+                    builds = [*builds, *alike]
+
+
+def _work(store: Store, spread: Spread, pieces: list[Piece], label: str, unit: str) -> None:
+    pieces.sort(key=lambda piece: -piece.size)
+    with track(label, sum(piece.size for piece in pieces), unit):
+        for index, _ in spread([partial(_try, store, piece) for piece in pieces]):
+            advance(pieces[index].size)
+
+
+def _try(store: Store, piece: Piece) -> Output:
     with suppress(Exception):
-        for _ in range(ROUNDS):
-            stopped = {build: asked for build in builds if (asked := _begin(build, postponing))}
-            builds = [build for build, asked in stopped.items() if compute.spread(asked.kind[1])]
-            for kind in {stopped[build].kind for build in builds}:
-                alike = (asked for asked in stopped.values() if asked.kind == kind)
-                compute.run(label, [piece for asked in alike for piece in asked.pieces], *kind)
+        store.remember(piece.key, piece.work())
+    return Output()
 
 
 def _begin(build: Build, postponing: Compute) -> _Postponed | None:

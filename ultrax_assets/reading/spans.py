@@ -61,10 +61,11 @@ def read_large_files(
     }
 
     def count(key: str, span: Span) -> Callable[[], Output]:
-        return partial(_count, files[key], span)
+        return partial(_tried, files[key], partial(_count, files[key], span))
 
     def read(key: str, span: Span) -> Callable[[], Output]:
-        return partial(read_files, store, settings, drop, Group([files[key]], span=span))
+        group = Group([files[key]], span=span)
+        return partial(_tried, files[key], partial(read_files, store, settings, drop, group))
 
     def mend(key: str, span: Span) -> Callable[[], Output]:
         return partial(_with_right_ids, store, apart[key][span], span, late[key])
@@ -87,9 +88,7 @@ def _for_each(
 ) -> Outputs:
     """The outputs of those files in which no span fails."""
     pieces = {
-        (key, span): Piece(
-            key_of(key, stage, span), span.stop - span.start, partial(_tried, work(key, span))
-        )
+        (key, span): Piece(key_of(key, stage, span), span.stop - span.start, work(key, span))
         for key, own in spans.items()
         for span in own
     }
@@ -100,22 +99,32 @@ def _for_each(
     return {key: own for key, own in outputs.items() if all(o.counts for o in own.values())}
 
 
-def _tried(work: Callable[[], Output]) -> Output:
-    """A failure gives no counts."""
+def _tried(file: SourceFile, work: Callable[[], Output]) -> Output:
+    """A fault in the span's content gives no counts. One that may pass is not remembered."""
     try:
-        return work()
-    except MillError:
-        return Output()
+        output = work()
+    except MillError as error:
+        reason, output = str(error).removeprefix(f"{file.name}: "), Output()
+        if reason.startswith("cannot be read"):
+            raise MillError(f"{file.name}: {reason}") from None
+    if not file.is_unchanged():
+        raise MillError(f"{file.name}: it changed while it was being read")
+    return output
 
 
 def _count(file: SourceFile, span: Span) -> Output:
-    rows = count_rows(file.path, span)
-    return Output(counts={"rows": rows} if file.is_unchanged() else {})
+    return Output(counts={"rows": count_rows(file.path, span)})
 
 
 def _numbered(counted: Mapping[Span, Output]) -> list[Span]:
-    before = accumulate((output.counts["rows"] for output in counted.values()), initial=0)
-    return [span._replace(rows_before=rows) for span, rows in zip(counted, before, strict=False)]
+    """A span in which no row begins is left out."""
+    counts = [output.counts["rows"] for output in counted.values()]
+    numbered = zip(counted, counts, accumulate(counts, initial=0), strict=False)
+    return [
+        span._replace(rows_before=before)
+        for span, rows, before in numbered
+        if rows or not span.start
+    ]
 
 
 def _late_copies(compute: Compute, read: Output) -> Shard:

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -25,7 +26,9 @@ def read_span(path: Source, settings: InputSettings, span: Span) -> Iterator[Row
 def count_rows(path: Source, span: Span) -> int:
     try:
         with _opened(path) as file:
-            return sum(file.metadata.row_group(index).num_rows for index in _groups(file, span))
+            return sum(
+                file.metadata.row_group(index).num_rows for index in _groups(path, file, span)
+            )
     except pa.ArrowException as error:
         raise damaged(error) from error
 
@@ -38,19 +41,23 @@ def _opened(path: Source) -> Iterator[pq.ParquetFile]:
         )
 
 
-def _groups(file: pq.ParquetFile, span: Span | None) -> Iterator[int]:
-    """A row group is taken to begin where the data of those before it ends."""
-    start = 0
+def _groups(path: Source, file: pq.ParquetFile, span: Span | None) -> Iterator[int]:
+    """A row group begins at its first page, but within the file and never before an earlier one."""
+    if span is None:
+        yield from range(file.num_row_groups)
+        return
+    start, last = 0, (path.stat().st_size if isinstance(path, Path) else path.size) - 1
     for index in range(file.num_row_groups):
-        if span is None or span.start <= start < span.stop:
+        start = min(max(start, file.metadata.row_group(index).column(0).data_page_offset), last)
+        if start >= span.stop:
+            return
+        if start >= span.start:
             yield index
-        group = file.metadata.row_group(index)
-        start += sum(group.column(n).total_compressed_size for n in range(group.num_columns))
 
 
 def _batches(path: Source, span: Span | None) -> Iterator[pa.RecordBatch]:
     with _opened(path) as file:
-        for index in _groups(file, span):
+        for index in _groups(path, file, span):
             group = file.metadata.row_group(index)
             size = batch_size(group.num_rows, group.total_byte_size)
             yield from file.iter_batches(size, row_groups=[index], use_threads=False)

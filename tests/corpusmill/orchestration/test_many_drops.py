@@ -1,12 +1,15 @@
 """Many drops in one run."""
 
 import shutil
+import socket
 
 import dagster as dg
 import pytest
 from dagster_driver import Daemon
 from driver import Driver, example_texts, write_rows
 
+from corpusmill.engine import building
+from corpusmill.engine.planner import Planner, batches
 from corpusmill.orchestration import many_drops
 from corpusmill.orchestration.assembly import definitions
 from corpusmill.orchestration.instance import open_instance
@@ -91,3 +94,37 @@ def test_the_sensors_launch_it(mill, sensor):
     ]
     assert "a.jsonl: no text field" in rest
     assert set(NAMES) <= set(mill.store.published(Node("sampling_manifest", "default")).notes.drops)
+
+
+def test_after_a_kill_the_sensors_run_each_drop_alone_and_a_forgotten_one_leaves(mill, monkeypatch):
+    add_drops(mill, bad=False)
+    side_by_side = building.side_by_side
+
+    def killed(compute, label, builds):
+        side_by_side(compute, label, builds)
+        if label.startswith("refined_corpus"):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(building, "side_by_side", killed)
+    with pytest.raises(KeyboardInterrupt):
+        mill.api.run()
+    due = batches(Planner(mill.api.context()).plan(["refined_corpus"]))
+    assert many_drops.grouped(mill.store, due, ()) == ([], due)
+    assert len(due) == 5
+    shutil.rmtree(mill.drops / NAMES[0])
+    mill("forget", NAMES[0])
+    mill("gc")
+    assert not mill.files_holding(SECRET)
+
+
+def test_the_sensor_gives_up_on_a_cluster_that_is_down(mill):
+    pytest.importorskip("ray")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        compute = {"kind": "ray", "address": f"127.0.0.1:{closed.getsockname()[1]}"}
+        automation = {"settle_seconds": 0, "max_attempts": 1}
+        mill.api.configure(settings={"compute": compute, "automation": automation})
+        add_drops(mill, bad=False)
+        with open_instance(mill.store) as instance:
+            _, rest = Daemon(definitions(mill.store, alone=True), instance).settle()
+    assert rest.count("gave up after 1 attempts: Cannot join a Ray cluster") == 5

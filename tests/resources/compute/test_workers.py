@@ -58,7 +58,8 @@ def test_builds_of_one_piece_each_go_to_the_workers_and_a_failing_one_stops_no_o
     def build(name, own):
         found[name] = places(own, name, "core", 1) | places(own, f"{name} again", "core", 1)
 
-    side_by_side(compute, "all", [lambda _: 1 / 0, *(partial(build, name) for name in "abc")])
+    failing = [lambda _: 1 / 0, lambda own: own.run("", [Piece("bad", 9, lambda: 1 / 0)], "")]
+    side_by_side(compute, "all", [*failing, *(partial(build, name) for name in "abc")])
     assert sorted(found) == ["a", "b", "c"]
     assert str(os.getpid()) not in {process for own in found.values() for process, _ in own}
 

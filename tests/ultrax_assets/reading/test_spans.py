@@ -101,18 +101,19 @@ def test_a_bad_file_gets_its_usual_error(empty, read):
         read(1000)
 
 
-def test_a_further_run_reads_only_the_spans_that_are_left(empty, read, monkeypatch):
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(5, "Input/output error")])
+def test_a_further_run_reads_only_the_spans_that_are_left(empty, read, monkeypatch, fault):
     (empty.drops / "a.jsonl").write_bytes(lines(0))
     whole, starts, read_span = read(1 << 30), [], json_rows.read_span
 
     def killed_once(path, settings, span):
         starts.append(span.start)
         if len(starts) == 3:
-            raise KeyboardInterrupt
+            raise fault
         return read_span(path, settings, span)
 
     monkeypatch.setattr(json_rows, "read_span", killed_once)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises((KeyboardInterrupt, MillError)):
         read(3000)
     assert read(3000, resume=True) == whole
     assert starts[:5] == [0, 3000, 6000, 6000, 9000]
