@@ -58,9 +58,14 @@ test-cluster: $(INSTALLED)
 	.venv-extractors/bin/pip install --requirement $<
 	touch $@
 
+# model2vec needs an older transformers. With ours, it distils noise.
+.venv-model2vec/installed: benchmarks/model2vec.txt
+	$(PYTHON) -m venv .venv-model2vec
+	.venv-model2vec/bin/pip install --requirement $<
+	touch $@
+
 # Each stage beside its peer: the table in docs/performance.md.
-bench: $(INSTALLED) .venv-peers/installed .venv-extractors/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt 'model2vec[distill]==0.8.0'
+bench: $(INSTALLED) .venv-peers/installed .venv-extractors/installed .venv-model2vec/installed
 	$(BIN)/python benchmarks/whole_job.py $(DATA) cleaning whole fastest_glue small_work
 	$(BIN)/python benchmarks/interfaces.py $(DATA)
 	$(BIN)/python benchmarks/curation.py $(DATA) speed

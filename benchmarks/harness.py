@@ -37,6 +37,9 @@ def options(description: str | None, parts: Iterable[str]) -> argparse.Namespace
     parser.add_argument(
         "--extractors", default=".venv-extractors/bin/python", help="a Python with rs-trafilatura"
     )
+    parser.add_argument(
+        "--model2vec", default=".venv-model2vec/bin/python", help="a Python with it"
+    )
     parser.add_argument("--encoder", default="transformer", help="encoder.kind, for mixtures.py")
     parsed = parser.parse_args()
     parsed.work.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,7 @@ HALF_AS_TOKENS = (
     "--set=mixtures.default.keep_top=1.0",
     "--set=mixtures.default.formats=parquet,megatron",
 )
+DISTILL = "import sys, model2vec.distill as m; m.distill(sys.argv[1]).save_pretrained(sys.argv[2])"
 CLEAN = "--until=refined_corpus"
 
 
@@ -76,7 +77,8 @@ def datatrove(drops: Path, options: argparse.Namespace, *curating: str) -> Timin
 def glued(drops: Path, options: argparse.Namespace, *static: Path) -> Timing:
     """The peer's C4 filter drops pages, so it embeds fewer than we do."""
     show("  datatrove, py3langid, rensa", cleaning := datatrove(drops, options, "curating"))
-    line = [sys.executable, HERE / "peer_glue.py", options.work / "cleaned", *static]
+    python = options.model2vec if static else sys.executable
+    line = [python, HERE / "peer_glue.py", options.work / "cleaned", *static]
     show("  vectors, faiss, DuckDB", rest := command("env", "OPENBLAS_CORETYPE=Haswell", *line))
     return Timing(cleaning.seconds + rest.seconds, max(cleaning.gigabytes, rest.gigabytes))
 
@@ -119,10 +121,8 @@ def fastest_glue(options: argparse.Namespace) -> None:
 
 
 def static_model(options: argparse.Namespace) -> Path:
-    from model2vec.distill import distill
-
     if not (folder := options.work / "model2vec").exists():
-        distill(DEFAULT_MODEL).save_pretrained(folder)
+        command(options.model2vec, "-c", DISTILL, DEFAULT_MODEL, folder)
     return folder
 
 
