@@ -32,7 +32,7 @@ def in_the_ui(drops: Path, store: Path) -> Timing:
             if ui.poll() is not None or time.perf_counter() - start > PATIENCE_SECONDS:
                 sys.exit("The UI did not finish the work.")
             time.sleep(0.5)
-        return Timing(time.perf_counter() - start, float("nan"))
+        return Timing(time.perf_counter() - start, 0)
     finally:
         os.killpg(ui.pid, signal.SIGINT)
         ui.wait()

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
+import pyarrow as pa
+
 from corpusmill.engine.graph import ASSETS, step_of
 from corpusmill.engine.planner import Hold, Planner, Task, refuse_outdated_models
 from io_managers.errors import MillError, first_line, plain_message
@@ -91,4 +93,6 @@ def _build(task: Task, compute: Compute) -> Version:
         inputs=[] if frozen else [version.key for version in task.inputs],
     )
     store.save(version)
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()  # Else what one step has freed stays with the process.
     return version
